@@ -1,0 +1,3 @@
+from mpsqcnn.cli import main
+
+main()

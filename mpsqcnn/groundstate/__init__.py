@@ -1,0 +1,1 @@
+"""DMRG and iDMRG. TeNPy is imported here and nowhere else."""

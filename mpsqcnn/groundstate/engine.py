@@ -1,0 +1,210 @@
+"""TeNPy's two-site DMRG engine, with its local update done on plain arrays.
+
+TeNPy keeps the state and the environments, runs the sweeps and does the mixing. Without conserved
+charges each of its tensors is one dense block, and at small χ most of an update's time goes into
+bookkeeping for blocks that are not there. The methods here act on that one block.
+"""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from scipy.linalg import LinAlgError, svd
+from tenpy.algorithms.dmrg import TwoSiteDMRGEngine
+from tenpy.linalg import np_conserved as npc
+from tenpy.networks.mpo import MPO
+from tenpy.networks.mps import MPS as TenpyMPS  # noqa: N811
+from tenpy.networks.site import Site
+
+from mpsqcnn.arrays import Array
+from mpsqcnn.groundstate.chain import Chain
+from mpsqcnn.groundstate.environments import Side, boundary, closing, grow, mirrored_site
+from mpsqcnn.groundstate.lanczos import lowest_eigenpair
+from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.mps import MPS, joined
+
+_TENSOR, _LEFT, _RIGHT = ("vL", "p", "vR"), ("vR*", "wR", "vR"), ("vL*", "wL", "vL")
+_MULTIPLET = 1e-3  # Schmidt values this close, relatively, are kept or cut together
+
+
+class Engine(TwoSiteDMRGEngine):
+    """DMRG from `start`, which also gives an infinite chain its first environments."""
+
+    def __init__(
+        self,
+        chain: Chain,
+        start: MPS,
+        chi_max: int,
+        svd_min: float,
+        extra_sites: float = 0,
+        orthogonal_to: Sequence[MPS] = (),
+    ) -> None:
+        self.chi_max, self.svd_min = chi_max, svd_min
+        self.discarded, self.saturated, self.energy, self.length = 0.0, False, 0.0, 0
+        count, infinite = len(start.tensors), isinstance(start, InfiniteMPS)
+        self._mpo = chain.sites(0, count)
+        self._pairs = [
+            _pair_matrix(*chain.sites(site, site + 2)) for site in range(chain.cell)
+        ]
+        if infinite:
+            left, right = (
+                Side(start, chain, from_right).environments(extra_sites)[0][0]
+                for from_right in (False, True)
+            )
+        else:
+            left = right = boundary(1, len(self._mpo[0]))
+        psi = _tenpy_state(start)
+        labels = "wL", "wR", "p", "p*"
+        mpo = MPO(
+            psi.sites, [_wrapped(tensor, labels) for tensor in self._mpo], psi.bc,
+            IdL=0, IdR=len(self._mpo[0]) - 1, mps_unit_cell_width=count,
+        )  # fmt: skip
+        environments = {"init_LP": _wrapped(left, _LEFT), "init_RP": _wrapped(right[:, ::-1], _RIGHT)}
+        super().__init__(
+            psi,
+            SimpleNamespace(H_MPO=mpo),
+            {"combine": True, "start_env": 0, "diag_method": "lanczos"},
+            resume_data={"init_env_data": environments},
+            orthogonal_to=[_tenpy_state(state) for state in orthogonal_to],
+        )
+        self.options.unused.clear()
+
+    def tensors(self) -> list[Array]:
+        """The current state, nearly right-canonical."""
+        return [_block(self.psi.get_B(site, "B"), _TENSOR) for site in range(self.psi.L)]
+
+    def sweep(self, optimize: bool = True, meas_E_trunc: bool = False) -> float:  # noqa: N803
+        self.discarded, self.saturated = 0.0, False
+        return super().sweep(optimize, meas_E_trunc)
+
+    def mix(self, sweeps: int) -> None:
+        """Sweep with TeNPy's own update and mixer, which opens the bonds to longer terms."""
+        self.trunc_params.update({"chi_max": self.chi_max, "svd_min": self.svd_min})
+        settings = {"amplitude": 1e-3, "decay": 1.5, "disable_after": sweeps}
+        self.mixer = self.DefaultMixer(settings, self.sweeps)
+        while self.mixer is not None:
+            self.sweep()
+        self.mixer_cleanup()
+
+    def prepare_update_local(self) -> Any:
+        if self.mixer is not None:
+            return super().prepare_update_local()
+        self._left = _block(self.env.get_LP(self.i0), _LEFT)
+        self._right = _block(self.env.get_RP(self.i0 + 1), _RIGHT)[:, ::-1]
+        return _centre(self.psi, self.i0)
+
+    def update_local(self, theta: Any, optimize: bool = True) -> dict[str, Any]:
+        if self.mixer is not None:
+            return super().update_local(theta, optimize)
+        chi, _, chi_right = theta.shape
+        left, pair = self._left.reshape(-1, chi), self._pairs[self.i0 % len(self._pairs)]
+        right = closing(self._right)
+
+        def apply(vector: Array) -> Array:
+            product = pair @ (left @ vector.reshape(chi, -1)).reshape(chi, -1, chi_right)
+            return product.reshape(-1, len(right)) @ right
+
+        excluded = [self._overlap_vector(environment) for environment in self.ortho_to_envs]
+        self.energy, vector = lowest_eigenpair(apply, theta, self.svd_min / 30, excluded)
+        self.length = self.env.get_LP_age(self.i0) + 2 + self.env.get_RP_age(self.i0 + 1)
+        dim = self._mpo[0].shape[2]
+        u, values, vh = self._truncated(vector.reshape(chi * dim, -1))
+        a, b = u.reshape(chi, dim, -1), vh.reshape(-1, dim, chi_right)
+        self.psi.set_B(self.i0, _wrapped(a, _TENSOR), "A")
+        self.psi.set_B(self.i0 + 1, _wrapped(b, _TENSOR), "B")
+        self.psi.set_SR(self.i0, values)
+        return {"a": a, "b": b}
+
+    def update_env(self, **update: Any) -> None:
+        if self.mixer is not None:
+            return super().update_env(**update)
+        first, second = self.i0, self.i0 + 1
+        for environment in self._all_envs:
+            environment.del_LP(second)
+            environment.del_RP(first)
+        to_left, to_right = self.update_LP_RP
+        if to_left:
+            left = grow(self._left, update["a"], self._mpo[first % self.psi.L])
+            self.env.set_LP(second, _wrapped(left, _LEFT), self.env.get_LP_age(first) + 1)
+        if to_right:
+            site = mirrored_site(self._mpo[second % self.psi.L])
+            right = grow(self._right, update["b"].transpose(2, 1, 0), site)[:, ::-1]
+            self.env.set_RP(first, _wrapped(right, _RIGHT), self.env.get_RP_age(second) + 1)
+        return None
+
+    def post_update_local(self, **update: Any) -> None:
+        self.trunc_err_list.append(self.discarded)
+
+    def _cache_optimize(self) -> None:
+        """Nothing is cached on disk."""
+
+    def _overlap_vector(self, environment: Any) -> Array:
+        left = _block(environment.get_LP(self.i0), ("vR*", "vR"))
+        right = _block(environment.get_RP(self.i0 + 1), ("vL", "vL*"))
+        return (np.tensordot(left, _centre(environment.ket, self.i0), 1) @ right).ravel()
+
+    def _truncated(self, matrix: Array) -> tuple[Array, Array, Array]:
+        try:
+            u, values, vh = np.linalg.svd(matrix, full_matrices=False)
+        except LinAlgError:
+            u, values, vh = svd(matrix, full_matrices=False, lapack_driver="gesvd")
+        wanted = int(np.count_nonzero(values > self.svd_min))
+        keep = min(wanted, self.chi_max)
+        whole = keep if keep == len(values) else np.count_nonzero(values > (1 + _MULTIPLET) * values[keep])
+        keep = int(whole) if 2 * whole > keep else keep
+        self.saturated |= wanted > self.chi_max
+        self.discarded = max(self.discarded, float(values[keep:] @ values[keep:]))
+        kept = values[:keep]
+        return u[:, :keep], kept / np.sqrt(kept @ kept), vh[:keep]
+
+
+def _pair_matrix(first: Array, second: Array) -> Array:
+    """Two MPO tensors as the matrix (out·out·right, left·in·in)."""
+    pair = np.tensordot(first, second, (1, 0)).transpose(1, 4, 3, 0, 2, 5)
+    return pair.reshape(len(first) * first.shape[2] ** 2, -1)
+
+
+def _centre(psi: Any, site: int) -> Array:
+    """The two-site wave function, from whichever forms TeNPy holds its two tensors in."""
+    first, second = (_block(psi.get_B(k, None), _TENSOR) for k in (site, site + 1))
+    (left, inner), (other_inner, right) = psi.form[site % psi.L], psi.form[(site + 1) % psi.L]
+    if left != 1:
+        first = psi.get_SL(site)[:, None, None] ** (1 - left) * first
+    if inner + other_inner != 1:
+        first = first * psi.get_SR(site) ** (1 - inner - other_inner)
+    if right != 1:
+        second = second * psi.get_SR(site + 1) ** (1 - right)
+    return joined([first, second])
+
+
+def _tenpy_state(state: MPS) -> Any:
+    count = len(state.tensors)
+    return TenpyMPS(
+        [_site(state.dim)] * count,
+        [_wrapped(tensor, _TENSOR) for tensor in state.tensors],
+        [state.schmidt_values(bond % count) for bond in range(count + 1)],
+        "infinite" if isinstance(state, InfiniteMPS) else "finite",
+        unit_cell_width=count,
+    )
+
+
+@cache
+def _site(dim: int) -> Any:
+    return Site(npc.LegCharge.from_trivial(dim))
+
+
+@lru_cache(maxsize=4096)
+def _template(shape: tuple[int, ...], labels: tuple[str, ...]) -> Any:
+    return npc.Array.from_ndarray_trivial(np.broadcast_to(0j, shape), labels=labels)
+
+
+def _wrapped(block: Array, labels: tuple[str, ...]) -> Any:
+    array = _template(block.shape, labels).copy(deep=False)
+    array._data = [np.ascontiguousarray(block)]
+    return array
+
+
+def _block(array: Any, labels: tuple[str, ...]) -> Array:
+    return array.itranspose(labels)._data[0]

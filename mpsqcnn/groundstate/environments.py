@@ -1,0 +1,117 @@
+"""A state sandwiched around an MPO: environments, the energy, and its variance.
+
+An environment is indexed (bra, channel, ket). A right one is a left one of the mirrored chain.
+"""
+
+from math import ceil
+
+import numpy as np
+
+from mpsqcnn.arrays import Array, dagger
+from mpsqcnn.groundstate.chain import Chain
+from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.mps import MPS
+from mpsqcnn.states.transfer import mirrored
+
+
+class Side:
+    """A state's isometries and the MPO, read from the left or, mirrored, from the right."""
+
+    def __init__(self, state: MPS, chain: Chain, from_right: bool) -> None:
+        count = len(state.tensors)
+        mpo = chain.sites(0, count)
+        schmidt = [state.schmidt_values(bond) for bond in range(count)]
+        if from_right:
+            self.tensors = mirrored(state.tensors)
+            self.mpo = [mirrored_site(tensor) for tensor in reversed(mpo)]
+            self.schmidt = [schmidt[-bond] for bond in range(count)]
+        else:
+            self.tensors = list(state.left_tensors)
+            self.mpo, self.schmidt = mpo, schmidt
+        self.is_ring, self._reach = isinstance(state, InfiniteMPS), chain.reach
+
+    def environments(self, extra_sites: float = 0) -> tuple[list[Array], float]:
+        """The environment before each site of the cell, and the energy per site.
+
+        Terms that are still open are exact. The energy of the sites already passed, less its
+        mean, reaches back `extra_sites`: its error falls as exp(−extra_sites/ξ).
+        """
+        environment = boundary(len(self.tensors[0]), len(self.mpo[0]))
+        identity = environment[:, 0].copy()
+        earlier_cells = ceil((self._reach - 1 + extra_sites) / len(self.tensors))
+        for _ in range(1 + self.is_ring * earlier_cells):
+            found = []
+            for tensor, site in zip(self.tensors, self.mpo, strict=True):
+                found.append(environment)
+                environment = grow(environment, tensor, site)
+            gained = float(self.schmidt[0] ** 2 @ environment[:, -1].diagonal().real)
+            environment[:, -1] -= gained * identity
+        return found, gained / len(self.tensors)
+
+
+def mirrored_site(site: Array) -> Array:
+    """An MPO tensor read from the right, with the two identity channels still first and last."""
+    return site.swapaxes(0, 1)[::-1, ::-1]
+
+
+def boundary(chi: int, channels: int) -> Array:
+    """The environment of nothing."""
+    environment = np.zeros((chi, channels, chi), complex)
+    environment[:, 0] = np.eye(chi)
+    return environment
+
+
+def absorb(environment: Array, ket: Array, site: Array) -> Array:
+    """(…, bra·physical, channel·ket): the environment times one ket tensor and one MPO tensor."""
+    *batch, bra, channels, chi = environment.shape
+    dim = ket.shape[1]
+    product = environment.reshape(-1, chi) @ ket.reshape(chi, -1)
+    acting = site.transpose(2, 1, 0, 3).reshape(-1, channels * dim)
+    product = acting @ product.reshape(-1, channels * dim, ket.shape[2])
+    return product.reshape(*batch, bra * dim, -1)
+
+
+def grow(environment: Array, ket: Array, site: Array, bra: Array | None = None) -> Array:
+    """The environment one site further."""
+    bra = ket if bra is None else bra
+    grown = dagger(bra.reshape(-1, bra.shape[2])) @ absorb(environment, ket, site)
+    return grown.reshape(*grown.shape[:-1], -1, ket.shape[2])
+
+
+def closing(right: Array) -> Array:
+    """A right environment as the matrix (channel·ket, bra) that follows `absorb`."""
+    return right[:, ::-1].reshape(len(right), -1).T
+
+
+def energy_per_site(state: MPS, chain: Chain) -> float:
+    """⟨H⟩ per site. An infinite state's cell must be a multiple of the chain's."""
+    return Side(state, chain, from_right=True).environments()[1]
+
+
+def unreachable_variance(state: MPS, chain: Chain) -> float:
+    """The energy variance per site that no change of a single tensor can remove.
+
+    It is the weight of H|ψ⟩ that lies outside the MPS's bonds at both ends of a stretch of two
+    or more sites (Hubig, Haegeman and Schollwöck, arXiv:1711.01104). It shows too small a χ, and
+    also a run that is stuck because two-site updates do not see the longer terms.
+    """
+    left, right = Side(state, chain, from_right=False), Side(state, chain, from_right=True)
+    before, after = left.environments()[0], right.environments()[0][::-1]
+    count, total = len(state.tensors), 0.0
+    for first in range(count):
+        centre = left.schmidt[first][:, None, None] * state.tensors[first]
+        basis = left.tensors[first].reshape(-1, centre.shape[2])
+        carried = absorb(before[first], centre, left.mpo[first])
+        carried -= basis @ (dagger(basis) @ carried)
+        end = first + chain.reach
+        for last in range(first + 1, end if left.is_ring else min(end, count)):
+            tensor = state.tensors[last % count]
+            if len(carried) > carried.shape[1]:
+                carried = np.linalg.qr(carried, mode="r")
+            crossing = carried.reshape(len(carried), -1, len(tensor))
+            crossing[:, [0, -1]] = 0  # only terms that span the whole stretch take part
+            carried = absorb(crossing, tensor, left.mpo[last % count])
+            closed = (carried @ closing(after[last % count])).reshape(len(crossing), -1)
+            rows = tensor.reshape(len(tensor), -1)
+            total += np.linalg.norm(closed - (closed @ dagger(rows)) @ rows) ** 2
+    return float(total / count)

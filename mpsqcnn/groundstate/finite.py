@@ -1,0 +1,129 @@
+"""The ground state of an open chain, and its lowest excitations."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mpsqcnn.arrays import Array
+from mpsqcnn.groundstate.chain import Chain
+from mpsqcnn.groundstate.engine import Engine
+from mpsqcnn.groundstate.environments import energy_per_site, unreachable_variance
+from mpsqcnn.groundstate.growth import Outcome
+from mpsqcnn.groundstate.mean_field import distinct, local_minima, roughened, trial_cells
+from mpsqcnn.groundstate.settings import GroundState, Settings
+from mpsqcnn.states.finite import FiniteMPS
+
+_SCREENING_CHI = 8
+_STARTS = 6
+_MAX_SWEEPS = 60
+
+
+class _Level(NamedTuple):
+    energy: float
+    state: FiniteMPS
+    outcome: Outcome
+    variance: float
+    discarded: float
+    residual: float
+    sweeps: int
+
+
+def solve_finite(
+    chain: Chain, length: int, settings: Settings, excitations: int
+) -> GroundState[FiniteMPS]:
+    """Each level is the lowest state orthogonal to those before it."""
+    rng = np.random.default_rng(settings.seed)
+    engines = [
+        _screened(chain, vectors, settings, rng) for vectors in _patterns(chain, length, settings, rng)
+    ]
+    levels = [_relaxed(min(engines, key=lambda engine: engine.energy), chain, settings)]
+    for _ in range(excitations):
+        lower = [level.state for level in levels]
+        start = _stirred(lower[0], rng)
+        engine = Engine(chain, start, min(start.chi, settings.chi_max), settings.svd_min, 0, lower)
+        levels.append(_relaxed(engine, chain, settings))
+    levels.sort(key=lambda level: level.energy)
+    lowest = levels[0]
+    outcome = next((level.outcome for level in levels if level.outcome.value), Outcome.SETTLED)
+    gaps = tuple((level.energy - lowest.energy) * length * chain.scale for level in levels[1:])
+    return GroundState(
+        state=lowest.state,
+        energy=lowest.energy * chain.scale + chain.mean_offset(length),
+        converged=outcome is Outcome.SETTLED,
+        reason=outcome.value,
+        variance=lowest.variance * chain.scale**2,
+        discarded_weight=lowest.discarded,
+        residual=lowest.residual,
+        sweeps=sum(level.sweeps for level in levels),
+        gap=gaps[0] if gaps else None,
+        excitations=gaps,
+    )
+
+
+def _patterns(chain: Chain, length: int, settings: Settings, rng: np.random.Generator) -> list[Array]:
+    """Product states to start from. The ends may prefer one translate, so each is tried."""
+    cells = trial_cells(chain, settings.cell)
+    minima = distinct(state for cell in cells for state in local_minima(chain, cell, rng))
+    minima.sort(key=lambda state: state.energy)
+    patterns = [
+        np.resize(np.roll(state.vectors, shift, 0), (length, chain.dim))
+        for state in minima
+        if state.energy < minima[0].energy + 0.25
+        for shift in range(0, len(state.vectors), chain.cell)
+    ]
+    return patterns[:_STARTS]
+
+
+def _open_ended(tensors: Sequence[Array]) -> FiniteMPS:
+    return FiniteMPS([tensors[0][:1], *tensors[1:-1], tensors[-1][:, :, :1]])
+
+
+def _screened(chain: Chain, vectors: Array, settings: Settings, rng: np.random.Generator) -> Engine:
+    start = _open_ended(roughened(vectors, rng))
+    engine = Engine(chain, start, min(_SCREENING_CHI, settings.chi_max), settings.svd_min)
+    for _ in range(2):
+        engine.sweep()
+    return engine
+
+
+def _stirred(state: FiniteMPS, rng: np.random.Generator) -> FiniteMPS:
+    """The state with one tensor made random, summed over where: a start for any excitation."""
+    tensors = []
+    for tensor in state.tensors:
+        plain = tensor[:_SCREENING_CHI, :, :_SCREENING_CHI]
+        noise = rng.normal(size=(*plain.shape, 2)) @ [1, 1j]
+        blocks = [[plain, noise], [0.03 * noise.conj(), plain]]
+        tensors.append(np.concatenate([np.concatenate(row, axis=2) for row in blocks]))
+    tensors[-1] = tensors[-1][:, :, 1:]
+    return _open_ended(tensors)
+
+
+def _relaxed(engine: Engine, chain: Chain, settings: Settings) -> _Level:
+    """Sweep, raising χ whenever it is reached, until the energy has no further to fall."""
+    energies: list[float] = []
+    outcome, mixed, residual = Outcome.RESTLESS, False, np.inf
+    while engine.sweeps < _MAX_SWEEPS:
+        engine.sweep()
+        if engine.saturated and engine.chi_max < settings.chi_max:
+            engine.chi_max, energies = min(2 * engine.chi_max, settings.chi_max), []
+            continue
+        energies.append(engine.energy / engine.psi.L)
+        if len(energies) < 3:
+            continue
+        earlier, recent = abs(np.diff(energies[-3:]))
+        residual = recent / (1 - min(recent / (earlier + 1e-300), 0.9))
+        if residual > 10 * settings.svd_min**2 + engine.discarded:
+            continue
+        variance = unreachable_variance(FiniteMPS(engine.tensors()), chain)
+        outcome = Outcome.CHI if engine.saturated else Outcome.SETTLED
+        if outcome is Outcome.CHI or variance < settings.variance_tolerance:
+            break
+        outcome = Outcome.STUCK
+        if mixed:
+            break
+        engine.mix(3)
+        mixed, energies = True, []
+    state = FiniteMPS(engine.tensors())
+    energy, variance = energy_per_site(state, chain), unreachable_variance(state, chain)
+    return _Level(energy, state, outcome, variance, engine.discarded, np.sqrt(residual), engine.sweeps)

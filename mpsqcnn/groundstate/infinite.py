@@ -1,0 +1,160 @@
+"""The ground state of an infinite chain: which starts to try, and when to believe the result."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mpsqcnn.groundstate.chain import Chain
+from mpsqcnn.groundstate.environments import energy_per_site, unreachable_variance
+from mpsqcnn.groundstate.growth import Growth, Outcome
+from mpsqcnn.groundstate.mean_field import ProductState, distinct, local_minima, roughened, trial_cells
+from mpsqcnn.groundstate.settings import GroundState, Settings
+from mpsqcnn.groundstate.stability import Image, lowest_excitation
+from mpsqcnn.operators.symmetry import Symmetry
+from mpsqcnn.states.infinite import InfiniteMPS
+
+_RESTARTS = 4
+_RIVALS = 4
+_SAME_ENERGY = 1e-7
+
+
+@dataclass
+class _Attempt:
+    growth: Growth
+    outcome: Outcome
+    variance: float
+    gap: float | None = None
+
+    @property
+    def energy(self) -> float:
+        return self.growth.snapshot.energy
+
+
+def solve_infinite(chain: Chain, settings: Settings) -> GroundState[InfiniteMPS]:
+    """Screen several starts and unit cells at small χ, then finish each that may be lowest."""
+    rng = np.random.default_rng(settings.seed)
+    minima = {cell: local_minima(chain, cell, rng) for cell in trial_cells(chain, settings.cell)}
+
+    def screened(start: ProductState) -> Growth:
+        growth = Growth(chain, InfiniteMPS(roughened(start.vectors, rng), 0), settings, warm=False)
+        growth.screen()
+        return growth
+
+    queue = _ranked([screened(start) for start in _promising(minima)])
+    attempts: list[_Attempt] = []
+    widened = False
+    while queue and len(attempts) < _RIVALS:
+        growth = queue.pop(0)
+        if all(_may_beat(growth, attempt) for attempt in attempts):
+            attempts.append(_finished(growth))
+        if not queue and not widened and _best(attempts).outcome in (Outcome.CELL, Outcome.RESTLESS):
+            widened = True
+            queue = _ranked([screened(found[0]) for found in minima.values()])
+    return _result(_best(attempts), attempts, chain)
+
+
+def _promising(minima: dict[int, list[ProductState]]) -> list[ProductState]:
+    """The smallest cell's best product state, and the lowest few that differ from it."""
+    first, *others = distinct(state for found in minima.values() for state in found)
+    others.sort(key=lambda state: state.energy)
+    lowest = min(state.energy for state in (first, *others))
+    return [first, *(state for state in others[:3] if state.energy < lowest + 0.25)]
+
+
+def _ranked(growths: list[Growth]) -> list[Growth]:
+    """Lowest first, but a larger cell must be clearly lower."""
+    return sorted(growths, key=lambda growth: growth.snapshot.energy + 1e-3 * growth.cell)
+
+
+def _may_beat(growth: Growth, attempt: _Attempt) -> bool:
+    """Whether a screened start is lower already, or is elsewhere and could yet get lower."""
+    ours, theirs = growth.snapshot, attempt.growth.snapshot
+    if ours.energy < theirs.energy - _SAME_ENERGY:
+        return True
+    if attempt.outcome is Outcome.CELL:
+        return growth.cell != attempt.growth.cell and growth.mismatch < 0.3 * attempt.growth.mismatch
+    allowance = growth.mismatch + 30 * growth.engine.discarded + growth.residual**2
+    elsewhere = abs(ours.spectra - theirs.spectra).max() > 0.02 + 3 * growth.residual
+    return elsewhere and ours.energy - allowance < theirs.energy
+
+
+def _best(attempts: list[_Attempt]) -> _Attempt:
+    return min(attempts, key=lambda a: a.energy - _SAME_ENERGY * (a.outcome is Outcome.SETTLED))
+
+
+def _finished(growth: Growth) -> _Attempt:
+    """Run to the end, and start again from whatever cure a failed check suggests."""
+    chain, settings = growth.chain, growth.settings
+    for remaining in reversed(range(_RESTARTS)):
+        outcome = growth.finish()
+        state = growth.snapshot.state
+        attempt = _Attempt(growth, outcome, unreachable_variance(state, chain))
+        cure = growth.branch
+        if outcome is Outcome.SETTLED and attempt.variance > settings.variance_tolerance:
+            attempt.outcome = Outcome.STUCK
+            if remaining:
+                growth.mix()
+                continue
+        elif outcome is Outcome.SETTLED:
+            images = [(energy_per_site(image.of(state), chain), image) for image in _images(state)]
+            lowest, image = min(images, key=lambda pair: pair[0], default=(np.inf, None))
+            if image and lowest < attempt.energy - 1e-10:  # the wrong side of a weak bias
+                cure, attempt.outcome = image.of(state), Outcome.RIVAL
+            else:
+                partners = [image for energy, image in images if energy < attempt.energy + 1e-10]
+                _test_stability(attempt, partners[:3])
+        if cure is None or not remaining:
+            break
+        growth = Growth(chain, cure, settings, warm=True)
+    return attempt
+
+
+def _images(state: InfiniteMPS) -> Iterator[Image]:
+    """The spin flips, conjugations and translations that lead to plainly different states."""
+    flips = Symmetry(["Rx", "Rz"], ["I"], dim=state.dim).elements
+    sites = 3 if state.dim == 2 else 2
+    local = np.array([state.density_matrix(sites, start) for start in range(state.cell)])
+    seen = [local]
+    for shift in range(state.cell):
+        for flip in flips:
+            moved = flip.on_operator(np.roll(local, -shift, 0), 0, sites)
+            if all(abs(moved - known).max() > 1e-2 for known in seen):
+                seen.append(moved)
+                yield Image(shift, flip)
+
+
+def _test_stability(attempt: _Attempt, partners: list[Image]) -> None:
+    growth = attempt.growth
+    state = growth.snapshot.state
+    largest = int(np.sqrt(512 / (state.cell * (state.dim - 1))))
+    for weight, chi in ((1e-4, min(6, largest)), (1e-7, largest)):
+        gap = lowest_excitation(state, growth.chain, partners, weight, max(chi, 2))
+        if gap.value > gap.error:
+            attempt.gap = gap.value
+            return
+    # A gap that is small because the correlations are long needs no other explanation.
+    if gap.value > -gap.error and gap.error * state.correlation_length() ** 2 > 0.3:
+        return
+    if gap.value > -gap.error and gap.error < 1e-4:
+        attempt.gap = 0.0
+    else:
+        attempt.outcome = Outcome.UNSTABLE
+
+
+def _result(best: _Attempt, attempts: list[_Attempt], chain: Chain) -> GroundState[InfiniteMPS]:
+    growth = best.growth
+    state, engine = growth.snapshot.state, growth.engine
+    length = max(1.0, *(branch.correlation_length() for branch in state.branches))
+    accuracy = (10 * engine.discarded + growth.residual**2 + engine.svd_min**2) * length
+    return GroundState(
+        state=InfiniteMPS.from_branches(state.canonical, min(accuracy, 1.0)),
+        energy=best.energy * chain.scale + chain.mean_offset(chain.cell),
+        converged=best.outcome is Outcome.SETTLED,
+        reason=best.outcome.value,
+        variance=best.variance * chain.scale**2,
+        discarded_weight=engine.discarded,
+        residual=growth.residual,
+        sweeps=sum(attempt.growth.engine.sweeps for attempt in attempts),
+        gap=best.gap and best.gap * chain.scale,
+    )

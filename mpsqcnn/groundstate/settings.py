@@ -1,0 +1,61 @@
+"""What the solver is asked for, and what it returns."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from mpsqcnn.errors import real_number, whole_number
+from mpsqcnn.operators.hamiltonian import MAX_CELL
+from mpsqcnn.states.mps import MPS
+
+MAX_CHI = 1024
+
+State = TypeVar("State", bound=MPS, covariant=True)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `ground_state`."""
+
+    chi_max: int = 256
+    svd_min: float = 1e-5
+    cell: int | None = None
+    max_correlation_length: float = 60.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        whole_number("chi_max", self.chi_max, 1, MAX_CHI)
+        real_number("svd_min", self.svd_min, 1e-7, 1e-2)
+        real_number("max_correlation_length", self.max_correlation_length, 1, 1e4)
+        whole_number("seed", self.seed, 0, 2**63)
+        if self.cell is not None:
+            whole_number("cell", self.cell, 1, MAX_CELL)
+
+    @property
+    def variance_tolerance(self) -> float:
+        """What discarding Schmidt values below `svd_min` can explain, in units of the scale."""
+        return 5e3 * self.svd_min**2
+
+
+@dataclass(frozen=True)
+class GroundState(Generic[State]):
+    """The lowest state that was found, and the evidence that it is the ground state.
+
+    - `energy`: per site, measured from `state`.
+    - `converged`: every check passed. If not, `reason` names the first that failed.
+    - `variance`: of the energy, per site, from beyond the state's bonds.
+    - `discarded_weight`: the largest in the last sweep.
+    - `residual`: an estimate of how far the state was still to move, when the sweeps stopped.
+    - `gap`: on a finite chain, the first of the `excitations` that were asked for. On an infinite
+      one, a rough estimate of the lowest excitation, and 0 if none separates it from the state.
+    """
+
+    state: State
+    energy: float
+    converged: bool
+    reason: str
+    variance: float
+    discarded_weight: float
+    residual: float
+    sweeps: int
+    gap: float | None = None
+    excitations: tuple[float, ...] = ()

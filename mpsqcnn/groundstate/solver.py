@@ -1,0 +1,60 @@
+"""The entry point to DMRG and iDMRG."""
+
+from typing import Any
+
+from mpsqcnn.errors import InputError, whole_number
+from mpsqcnn.groundstate.chain import normalised_chain
+from mpsqcnn.groundstate.finite import solve_finite
+from mpsqcnn.groundstate.infinite import solve_infinite
+from mpsqcnn.groundstate.settings import GroundState, Settings
+from mpsqcnn.groundstate.tenpy_objects import dense_mpo
+from mpsqcnn.operators.hamiltonian import MAX_CELL, Hamiltonian
+
+MAX_LENGTH = 1000
+MAX_EXCITATIONS = 8
+
+
+def ground_state(
+    hamiltonian: Hamiltonian | Any,
+    length: int | None = None,
+    *,
+    excitations: int = 0,
+    chi_max: int = Settings.chi_max,
+    svd_min: float = Settings.svd_min,
+    cell: int | None = None,
+    max_correlation_length: float = Settings.max_correlation_length,
+    seed: int = 0,
+) -> GroundState[Any]:
+    """The ground state of an infinite chain by iDMRG, or of an open chain of `length` by DMRG.
+
+    `hamiltonian` is a `Hamiltonian` or a TeNPy model. χ is raised, up to `chi_max`, until only
+    Schmidt values below `svd_min` are discarded. The unit cell is found unless `cell` gives it.
+    Where a symmetry is broken on the infinite chain, the state is one branch. A run whose
+    correlation length passes `max_correlation_length` stops there, unconverged.
+
+    On an open chain, `excitations` asks for the energies of that many levels above the lowest.
+
+    >>> found = ground_state(Hamiltonian({"ZZ": -1.0, "X": -3.0}))
+    >>> found.converged, round(found.energy, 6)
+    (True, -3.083929)
+    """
+    settings = Settings(chi_max, svd_min, cell, max_correlation_length, seed)
+    whole_number("excitations", excitations, 0, MAX_EXCITATIONS)
+    if isinstance(hamiltonian, Hamiltonian):
+        mpo = list(hamiltonian.mpo)
+    else:
+        mpo = dense_mpo(hamiltonian)
+        if hamiltonian.H_MPO.finite:
+            if length not in (None, len(mpo)):
+                raise InputError(f"the TeNPy model has {len(mpo)} sites, but length is {length}")
+            length = len(mpo)
+        elif len(mpo) > MAX_CELL:
+            raise InputError(f"the unit cell may have {MAX_CELL} sites, not {len(mpo)}")
+    if length is None:
+        if excitations:
+            raise InputError("excitations need an open chain: give a length")
+        return solve_infinite(normalised_chain(mpo), settings)
+    whole_number("length", length, 3, MAX_LENGTH)
+    if excitations >= mpo[0].shape[2] ** min(length, 8) // 2:
+        raise InputError(f"a chain of {length} sites is too short for {excitations} excitations")
+    return solve_finite(normalised_chain(mpo), length, settings, excitations)

@@ -1,0 +1,21 @@
+"""How every Numba kernel in the package is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, single-threaded, and keep the machine code on disk.
+
+    Numba's cache notices changes only in a kernel's own file, so a kernel never calls one
+    from another file.
+    """
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # no folder that Numba may cache in is writable
+        return cast(Function, numba.njit(**options)(function))

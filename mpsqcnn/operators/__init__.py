@@ -1,0 +1,1 @@
+"""Paulis and spins, Hamiltonians, the built-in models, and symmetries."""

@@ -1,0 +1,172 @@
+"""On-site symmetry groups, and the two-site gates that respect them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from math import lcm
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import null_space, qr
+
+from mpsqcnn.arrays import Array, dagger, frozen, is_unitary
+from mpsqcnn.errors import InputError, choose
+from mpsqcnn.operators.spins import PAULI_PAIRS, Operators, kron, operator_string
+
+MAX_ORDER = 96
+MAX_PERIOD = 12
+
+# name: (unitary, anti-unitary) generators, on qubits and on larger spins
+_NAMED: dict[str, tuple[tuple[list[str], list[str]], ...]] = {
+    "time-reversal": (([], ["X"]), ([], ["Ry"])),
+    "z2xz2t": ((["X"], ["I"]), (["Rx"], ["I"])),
+    "z2xz2": ((["XI", "IX"], []), (["Rx", "Rz"], [])),
+    "conjugation": (([], ["I"]), ([], ["I"])),
+}
+SYMMETRY_NAMES = tuple(_NAMED)
+
+
+@dataclass(frozen=True, eq=False)
+class Element:
+    """(∏ u_i), times complex conjugation K on the right if anti-unitary. The u_i repeat."""
+
+    matrices: Array
+    antiunitary: bool = False
+
+    def at(self, site: int) -> Array:
+        return self.matrices[site % len(self.matrices)]
+
+    def on_tensor(self, tensor: Array, site: int) -> Array:
+        """The image of a (left, physical, right) tensor."""
+        return self.at(site) @ (tensor.conj() if self.antiunitary else tensor)
+
+    def on_operator(self, operator: Array, site: int, sites: int = 1) -> Array:
+        """g O g⁻¹ for an operator, or a stack of them, on `sites` sites from `site`."""
+        u = kron([self.at(site + k) for k in range(sites)])
+        return u @ (operator.conj() if self.antiunitary else operator) @ dagger(u)
+
+    def __mul__(self, other: "Element") -> "Element":
+        second = other.matrices.conj() if self.antiunitary else other.matrices
+        return Element(self.matrices @ second, self.antiunitary != other.antiunitary)
+
+    def acts_like(self, other: "Element") -> bool:
+        """Equal up to a phase on each site."""
+        overlaps = np.abs(np.sum(self.matrices.conj() * other.matrices, axis=(1, 2)))
+        same = np.allclose(overlaps, self.matrices.shape[1], rtol=0, atol=1e-8)
+        return same and self.antiunitary == other.antiunitary
+
+
+class Symmetry:
+    """A finite on-site group, given by its generators.
+
+    Each generator is an on-site operator: a name, a matrix, or a pattern that repeats along the
+    chain, such as "XI" for X on the even sites. An anti-unitary one is multiplied by K.
+
+    >>> len(Symmetry(unitary=["X"], antiunitary=["I"]).elements)
+    4
+    """
+
+    def __init__(
+        self,
+        unitary: Iterable[Operators] = (),
+        antiunitary: Iterable[Operators] = (),
+        *,
+        name: str = "custom",
+        dim: int = 2,
+    ) -> None:
+        given = [
+            (operator_string(generator, dim), anti)
+            for group, anti in ((unitary, False), (antiunitary, True))
+            for generator in ([group] if isinstance(group, str) else group)
+        ]
+        if not given or not all(len(pattern) for pattern, _ in given):
+            raise InputError("a symmetry needs at least one generator, and none may be empty")
+        if not all(is_unitary(matrix) for pattern, _ in given for matrix in pattern):
+            raise InputError(f"a generator of the symmetry {name!r} is not a unitary matrix")
+        self.name, self.dim = str(name), dim
+        self.period = lcm(*(len(pattern) for pattern, _ in given))
+        if self.period > MAX_PERIOD:
+            raise InputError(f"a symmetry may repeat over {MAX_PERIOD} sites, not {self.period}")
+        self.generators = tuple(
+            Element(frozen(np.tile(pattern, (self.period // len(pattern), 1, 1))), anti)
+            for pattern, anti in given
+        )
+        self.elements = self._closure()
+
+    def _closure(self) -> tuple[Element, ...]:
+        elements = [Element(np.tile(np.eye(self.dim, dtype=complex), (self.period, 1, 1)))]
+        for element in elements:  # the list grows until nothing new appears
+            for generator in self.generators:
+                product = generator * element
+                if not any(product.acts_like(known) for known in elements):
+                    elements.append(product)
+            if len(elements) > MAX_ORDER:
+                raise InputError(
+                    f"the symmetry {self.name!r} has more than {MAX_ORDER} elements: "
+                    "give a finite subgroup"
+                )
+        return tuple(elements)
+
+    def gate_generators(self, bond: int = 0) -> Array:
+        """An orthogonal basis of the P for which exp(−iθP) on (bond, bond+1) is symmetric.
+
+        Each row holds the weights of the 15 Pauli pairs IX, IY, …, ZZ. They solve the linear
+        equations g (iP) g⁻¹ = iP. Where plain Pauli pairs do, those are what is returned.
+        """
+        if self.dim != 2:
+            raise InputError(f"gates act on qubits, but {self.name!r} acts on dimension {self.dim}")
+        candidates = 1j * PAULI_PAIRS[1:]
+        changes = [g.on_operator(candidates, bond, 2) - candidates for g in self.generators]
+        equations = np.concatenate([change.reshape(15, 16).T for change in changes])
+        solutions = null_space(np.concatenate([equations.real, equations.imag]), rcond=1e-9)
+        projector = solutions @ solutions.T
+        pivots = np.sort(qr(projector.round(9), pivoting=True)[2][: solutions.shape[1]])
+        basis, triangle = np.linalg.qr(projector[:, pivots])
+        return (basis * np.sign(np.diag(triangle))).T.round(14) + 0.0
+
+    def to_record(self) -> dict[str, Any]:
+        """Plain lists and numbers, for a file's header."""
+        generators = [
+            {"real": g.matrices.real.tolist(), "imag": g.matrices.imag.tolist(),
+             "antiunitary": g.antiunitary}
+            for g in self.generators
+        ]  # fmt: skip
+        return {"name": self.name, "dim": self.dim, "generators": generators}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        groups: tuple[list[Array], list[Array]] = ([], [])
+        for g in record["generators"]:
+            groups[bool(g["antiunitary"])].append(np.array(g["real"]) + 1j * np.array(g["imag"]))
+        return cls(*groups, name=record["name"], dim=record["dim"])
+
+    def __eq__(self, other: object) -> bool:
+        """The same group, whatever its name and generators."""
+        return (
+            isinstance(other, Symmetry)
+            and (self.dim, self.period) == (other.dim, other.period)
+            and len(self.elements) == len(other.elements)
+            and all(any(g.acts_like(h) for h in other.elements) for g in self.generators)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.dim, self.period, len(self.elements)))
+
+    def __repr__(self) -> str:
+        return f"<Symmetry {self.name!r} of order {len(self.elements)}>"
+
+
+def as_symmetry(symmetry: str | Symmetry, dim: int = 2) -> Symmetry:
+    """The symmetry with this name on sites of dimension `dim`, or the given one, checked."""
+    if not isinstance(symmetry, Symmetry):
+        return _named(choose("symmetry", symmetry, _NAMED), dim)
+    if symmetry.dim != dim:
+        raise InputError(
+            f"the symmetry {symmetry.name!r} acts on sites of dimension {symmetry.dim}, not {dim}"
+        )
+    return symmetry
+
+
+@cache
+def _named(name: str, dim: int) -> Symmetry:
+    return Symmetry(*_NAMED[name][dim != 2], name=name, dim=dim)

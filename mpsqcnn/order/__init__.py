@@ -1,0 +1,1 @@
+"""Topological invariants, string order, the swap order parameters, and their Numba kernel."""

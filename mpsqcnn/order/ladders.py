@@ -1,0 +1,153 @@
+"""Networks of ladders: the common form of all order parameters that swap or reverse blocks.
+
+A ladder is two rows of tensors joined at every site, a tensor with four bond legs. Written out it
+has χ⁴ entries. A short one factorises across its few physical states instead, and a long one has
+low rank between its two ends. Each network is contracted in whichever form is cheapest.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import cotengra
+import numpy as np
+
+from mpsqcnn.arrays import Array, dagger
+from mpsqcnn.errors import InputError
+from mpsqcnn.order.kernels import carry, factorised
+from mpsqcnn.states.mps import joined, padded_stack
+from mpsqcnn.states.transfer import mirrored
+
+MAX_WORK = 2e12  # multiply-adds
+_MAX_ENTRIES = 2**25  # of any one array
+_TRIVIAL_WORK = 3e7
+
+
+class Ladder:
+    """T[a, b, c, d] = Σ_s top[a, s, c] · conj(bottom[b, s, d]), with s running over a block."""
+
+    def __init__(self, top: Sequence[Array], bottom: Sequence[Array]) -> None:
+        self.top, self.bottom = top, bottom
+        self.shape = len(top[0]), len(bottom[0]), top[-1].shape[2], bottom[-1].shape[2]
+        self.chi = max(max(tensor.shape[::2]) for tensor in (*top, *bottom))
+        self.states = top[0].shape[1] ** len(top)
+        self.left = np.zeros((0, self.shape[0] * self.shape[1]))
+        self.right = np.zeros((0, self.shape[2] * self.shape[3]))
+        self.residual = np.inf
+        self._rng = np.random.default_rng(0)
+
+    def carried(self, matrices: Array, backwards: bool = False) -> Array:
+        """Flattened matrices on the two legs of one end, taken to the other end."""
+        rows = [mirrored(row) if backwards else row for row in (self.top, self.bottom)]
+        near, far = (self.shape[2:], self.shape[:2]) if backwards else (self.shape[:2], self.shape[2:])
+        kets, bras = (padded_stack(row, self.chi)[None] for row in rows)
+        plain = factorised(np.eye(kets.shape[3])[None], hermitian_start=False)
+        sites = np.arange(len(self.top))
+        padded = padded_stack(list(matrices.reshape(-1, *near)), self.chi)
+        ends = carry(padded, kets, bras, sites, plain, 0 * sites)[0]
+        return ends[:, : far[0], : far[1]].reshape(len(ends), -1)
+
+    def sketch(self, rank: int) -> None:
+        """Raise the rank of T ≈ leftᵀ·right with random probes, which also measure its error."""
+        count = min(rank, self.left.shape[1], self.right.shape[1]) - len(self.right)
+        if count <= 0:
+            self.residual = 0.0
+            return
+        images = self.carried(self._rng.normal(size=(count, self.left.shape[1])))
+        size = np.linalg.norm(images)
+        for _ in range(2):
+            images = images - (images @ dagger(self.right)) @ self.right
+        self.residual = float(np.linalg.norm(images) / np.sqrt(count))
+        _, values, fresh = np.linalg.svd(images, full_matrices=False)
+        fresh = fresh[values > 1e-13 * size + 1e-300]
+        if len(fresh):
+            fresh = np.linalg.qr((fresh - (fresh @ dagger(self.right)) @ self.right).T)[0].T
+            self.left = np.concatenate([self.left, self.carried(fresh.conj(), backwards=True)])
+            self.right = np.concatenate([self.right, fresh])
+
+    def factor_shapes(self, rank: int | None) -> dict[str, tuple[int, ...]]:
+        """The factors' legs and sizes, exactly or at a rank. Leg x joins two factors."""
+        a, b, c, d = self.shape
+        if self.is_short(rank):
+            return {"axc": (a, self.states, c), "bxd": (b, self.states, d)}
+        return {"abcd": self.shape} if rank is None else {"xab": (rank, a, b), "xcd": (rank, c, d)}
+
+    def factors(self, rank: int | None) -> list[Array]:
+        if self.is_short(rank):
+            return [joined(self.top), joined(self.bottom).conj()]
+        if rank is not None:
+            return [self.left.reshape(-1, *self.shape[:2]), self.right.reshape(-1, *self.shape[2:])]
+        return [self.carried(np.eye(self.left.shape[1])).reshape(self.shape)]
+
+    def is_short(self, rank: int | None) -> bool:
+        return self.states <= (max(self.chi**2 // 8, 4) if rank is None else max(2 * rank, 16))
+
+    def building_work(self, rank: int | None) -> float:
+        probes = 0 if self.is_short(rank) else self.chi**2 if rank is None else 2 * rank
+        return 2.0 * probes * len(self.top) * self.top[0].shape[1] * self.chi**3
+
+
+class Use(NamedTuple):
+    """A ladder in a network, with a letter for each of its four legs."""
+
+    ladder: Ladder
+    legs: str
+    conjugated: bool = False
+
+
+def contract_ladders(uses: Sequence[Use], tolerance: float) -> complex:
+    """The network's value. Ranks are doubled until it moves by less than `tolerance`."""
+    ladders = list(dict.fromkeys(use.ladder for use in uses))
+    exact = _work(uses, ladders, None)
+    rank, value = 4, np.inf + 0j
+    while exact > _TRIVIAL_WORK and _work(uses, ladders, rank) < min(exact / 2, MAX_WORK):
+        sketched = [ladder for ladder in ladders if not ladder.is_short(rank)]
+        for ladder in sketched:
+            if ladder.residual > tolerance / 100:
+                ladder.sketch(rank)
+        if any(not len(ladder.right) for ladder in sketched):
+            return 0j
+        earlier, value = value, _contracted(uses, ladders, rank)
+        sizes = {ladder: np.linalg.norm(ladder.left) + ladder.residual for ladder in sketched}
+        largest = np.prod([sizes.get(use.ladder, 1.0) for use in uses])
+        bound = sum(largest * ladder.residual / sizes[ladder] for ladder in sketched)
+        if bound < tolerance or (abs(value - earlier) < tolerance and bound < 1e7 * tolerance):
+            return value
+        rank = rank * 2 if rank < 16 else rank * 3 // 2
+    if exact > MAX_WORK:
+        raise InputError(
+            f"at χ = {max(ladder.chi for ladder in ladders)}, blocks of this length need over "
+            f"{MAX_WORK:.0e} operations to reach a tolerance of {tolerance:g}: "
+            "raise the tolerance, or take shorter or much longer blocks"
+        )
+    return _contracted(uses, ladders, None)
+
+
+def _labels(uses: Sequence[Use], rank: int | None) -> tuple[tuple[str, ...], ...]:
+    return tuple(
+        tuple(str(number) if leg == "x" else use.legs["abcd".index(leg)] for leg in factor)
+        for number, use in enumerate(uses)
+        for factor in use.ladder.factor_shapes(rank)
+    )
+
+
+def _work(uses: Sequence[Use], ladders: list[Ladder], rank: int | None) -> float:
+    shapes = tuple(shape for use in uses for shape in use.ladder.factor_shapes(rank).values())
+    if max(np.prod(shape, dtype=float) for shape in shapes) > _MAX_ENTRIES:
+        return np.inf
+    cost = _tree(_labels(uses, rank), shapes).contraction_cost()
+    return cost + sum(ladder.building_work(rank) for ladder in ladders)
+
+
+def _contracted(uses: Sequence[Use], ladders: list[Ladder], rank: int | None) -> complex:
+    factors = {ladder: ladder.factors(rank) for ladder in ladders}
+    arrays = [f.conj() if use.conjugated else f for use in uses for f in factors[use.ladder]]
+    return complex(_tree(_labels(uses, rank), tuple(a.shape for a in arrays)).contract(arrays))
+
+
+@lru_cache(maxsize=256)
+def _tree(labels: tuple[tuple[str, ...], ...], shapes: tuple[tuple[int, ...], ...]) -> Any:
+    sizes = {leg: n for legs, shape in zip(labels, shapes, strict=True) for leg, n in zip(legs, shape, strict=True)}
+    path = cotengra.array_contract_path(labels, (), sizes, optimize="optimal", cache=False)
+    tree = cotengra.ContractionTree.from_path(labels, (), sizes, path=path)
+    return tree.slice(target_size=_MAX_ENTRIES // 2, seed=0) if tree.max_size() > _MAX_ENTRIES else tree

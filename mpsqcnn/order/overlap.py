@@ -1,0 +1,53 @@
+"""The overlap of an infinite state with its image, and whether that makes it a symmetry."""
+
+from collections.abc import Sequence
+from enum import Enum
+from math import inf, log
+from typing import NamedTuple
+
+import numpy as np
+
+from mpsqcnn.arrays import Array
+from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.transfer import leading_eigenpairs, leftward_map
+
+
+class Verdict(Enum):
+    SYMMETRIC = "symmetric"
+    BROKEN = "broken"
+    UNRESOLVED = "unresolved"
+
+
+class Overlap(NamedTuple):
+    """Σ_s Bˢ U B'ˢ† = η U across one cell, with tr(Λ² U U†) = 1.
+
+    `deficit` is −ln|η| per site. Errors in the state explain a deficit up to `tolerance`.
+    """
+
+    eigenvalue: complex
+    matrix: Array
+    deficit: float
+    tolerance: float
+    verdict: Verdict
+
+
+def overlap(state: InfiniteMPS, image: Sequence[Array]) -> Overlap:
+    """Compare an injective state with right-canonical tensors on the same cell.
+
+    A state that is off by an infidelity ε per site has a deficit of up to 2ε. Spontaneous
+    breaking gives one near 1/2ξ, however close the transition. So the state is symmetric if its
+    errors explain the deficit and that is far below 1/ξ; if they explain a deficit as large as
+    that, it cannot be told.
+    """
+    shape = len(state.tensors[0]), len(image[0])
+    (value,), (matrix,) = leading_eigenpairs(leftward_map(state.tensors, image), shape)
+    matrix = matrix / (np.linalg.norm(state.schmidt_values(0)[:, None] * matrix) or 1)
+    deficit = -log(abs(value)) / state.cell if value else inf
+    tolerance = 10 * state.accuracy
+    if deficit > tolerance:
+        verdict = Verdict.BROKEN
+    elif abs(deficit) < 1e-9 or abs(deficit) * max(1, state.correlation_length()) < 0.01:
+        verdict = Verdict.SYMMETRIC
+    else:
+        verdict = Verdict.UNRESOLVED
+    return Overlap(complex(value), matrix, deficit, tolerance, verdict)

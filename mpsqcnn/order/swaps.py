@@ -1,0 +1,210 @@
+"""Order parameters that swap, reverse or transpose whole blocks of sites."""
+
+from math import inf, lcm
+
+import numpy as np
+
+from mpsqcnn.arrays import Array
+from mpsqcnn.errors import InputError, real_number, whole_number
+from mpsqcnn.operators.symmetry import Element, Symmetry, as_symmetry
+from mpsqcnn.order.invariants import spt_invariant
+from mpsqcnn.order.ladders import Ladder, Use, contract_ladders
+from mpsqcnn.states.finite import infinite_part
+from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.mps import MPS, checked_state
+from mpsqcnn.states.transfer import leftward_map, mirrored
+
+MAX_LENGTH = 4096
+
+
+def ti_order(
+    state: MPS,
+    length: int | None = None,
+    gap: int | float = 0,
+    start: int | None = None,
+    symmetry: str | Symmetry = "time-reversal",
+    tolerance: float = 1e-10,
+) -> float:
+    """d^{L/4} ⟨O_L⟩: its sign is the invariant of time reversal u·K, and it is 0 if that is broken.
+
+    L sites are cut into blocks A1 A2 B1 B2, with `gap` more between A2 and B1. O_L projects each
+    site of A1 and its partner in B1 onto (1⊗u) Σ|ss⟩/√d, and swaps A2 with B2.
+
+    With no `length`, the result is the limit of large L. That is ±(tr Λ⁴)³ for `gap=math.inf`, where
+    A and B are two copies of the state. Adjacent, they share a bond, and it is ±tr Λ⁴ · tr Λ⁶.
+
+    >>> from mpsqcnn import fixed_point
+    >>> round(ti_order(fixed_point("cluster"), 16), 12)
+    -0.125
+    """
+    group = as_symmetry(symmetry, checked_state(state).dim)
+    u, copies = _time_reversal(group), gap == inf
+    gap = 0 if copies else whole_number("gap", gap, 0, MAX_LENGTH)
+    if gap % (period := _period(state, group.period)):
+        raise InputError(f"the gap must be a multiple of the unit cell, {period}; got {gap}")
+    if length is None or length == inf:
+        return _limit(state, group, start, *((3, None) if copies else (1, gap)))
+    size = _block_size(state, length, 4, group.period)
+    first = state.locate(2 * size if copies else length + gap, start)
+    middle = first + 2 * size
+    if copies:
+        a1, a2, b1, b2 = 2 * _blocks(state, [first, first + size], size)
+    else:
+        starts = [first, first + size, middle + gap, middle + gap + size]
+        a1, a2, b1, b2 = _blocks(state, starts, size)
+    paired = Ladder(a1, [u.at(first + k).T @ tensor.conj() for k, tensor in enumerate(b1)])
+    swapped = Ladder(a2, b2)
+    # Capitals are the bra's bonds. The ket runs o A1 a A2 b (gap) c B1 d B2 e.
+    ket, bra = ("bc", "bc") if copies else ("bc", "BC") if gap else ("bb", "BB")
+    uses = [
+        Use(paired, f"o{ket[1]}ad"),
+        Use(paired, f"o{bra[1]}AD", conjugated=True),
+        Use(swapped, f"aD{ket[0]}e"),
+        Use(swapped, f"Ad{bra[0]}e", conjugated=True),
+    ]
+    if gap:
+        between = _block(state, middle, gap, 0.5, 0.5)
+        uses.append(Use(Ladder(between, between), "bBcC"))
+    return _value(uses, tolerance)
+
+
+def segment_inversion(
+    state: MPS, length: int | None = None, start: int | None = None, tolerance: float = 1e-10
+) -> float:
+    """⟨R⟩ for the reversal R of a segment of even length. It tends to ±tr Λ⁴."""
+    if length is None or length == inf:
+        return _limit(state, "inversion", start, 1)
+    _block_size(checked_state(state), length, 2)
+    (segment,) = _blocks(state, [state.locate(length, start)], length)
+    return _value([Use(Ladder(segment, mirrored(segment)), "oeeo")], tolerance)
+
+
+def haegeman_order(
+    state: MPS,
+    length: int | None = None,
+    start: int | None = None,
+    symmetry: str | Symmetry = "z2xz2",
+    tolerance: float = 1e-10,
+) -> float:
+    """⟨(u_g⊗u_g⊗1) F₁₃ (u_h⊗u_h⊗1)⟩ on three blocks, L sites in all (arXiv:1201.4174).
+
+    F₁₃ swaps the outer blocks, and g and h generate Z2×Z2. The real part tends to ±(tr Λ⁴)², once
+    the phase that the state's charges add to each period is taken out.
+    """
+    group = as_symmetry(symmetry, checked_state(state).dim)
+    if [element.antiunitary for element in group.generators] != [False, False]:
+        raise InputError(f"this order parameter needs two unitary generators, unlike {group!r}")
+    if length is None or length == inf:
+        return _limit(state, group, start, 2)
+    size, first = _block_size(state, length, 3, group.period), state.locate(length, start)
+    one, two, three = _blocks(state, [first, first + size, first + 2 * size], size)
+    g, h = group.generators
+
+    def acted(element: Element, block: list[Array]) -> list[Array]:
+        return [element.on_tensor(tensor, first + k) for k, tensor in enumerate(block)]
+
+    uses = [
+        Use(Ladder(acted(h, one), three), "oBae"),
+        Use(Ladder(acted(g * h, two), two), "aAbB"),
+        Use(Ladder(acted(g, three), one), "boeA"),
+    ]
+    return _value(uses, tolerance)
+
+
+def partial_reflection(
+    state: MPS, length: int, start: int | None = None, tolerance: float = 1e-10
+) -> float:
+    """tr(ρR)/√P on L sites, with P the mean purity of their two halves (arXiv:1906.05011)."""
+    size = _block_size(checked_state(state), length, 2)
+    first = state.locate(length, start)
+    reflected = segment_inversion(state, length, first, tolerance)
+    return reflected / _mean_purity(state, first, size, tolerance) ** 0.5
+
+
+def partial_time_reversal(
+    state: MPS,
+    length: int,
+    start: int | None = None,
+    symmetry: str | Symmetry = "time-reversal",
+    tolerance: float = 1e-10,
+) -> float:
+    """tr(ρ u ρ^{T₁} u†)/P^{3/2}, with u and the transpose on the first half (arXiv:1906.05011)."""
+    group = as_symmetry(symmetry, checked_state(state).dim)
+    u, size = _time_reversal(group), _block_size(state, length, 2, group.period)
+    first = state.locate(length, start)
+    one, two = _blocks(state, [first, first + size], size)
+    paired = Ladder(one, [u.on_tensor(tensor, first + k) for k, tensor in enumerate(one)])
+    swapped = Ladder(two, two)
+    uses = [
+        Use(paired, "opab"),
+        Use(paired, "opAB", conjugated=True),
+        Use(swapped, "aBef"),
+        Use(swapped, "Abef", conjugated=True),
+    ]
+    return _value(uses, tolerance) / _mean_purity(state, first, size, tolerance) ** 1.5
+
+
+def _mean_purity(state: MPS, first: int, size: int, tolerance: float) -> float:
+    halves = (_block(state, start, size, 1, 1) for start in (first, first + size))
+    ladders = (Ladder(half, half) for half in halves)
+    return sum(_value([Use(t, "opef"), Use(t, "opef", True)], tolerance) for t in ladders) / 2
+
+
+def _value(uses: list[Use], tolerance: float) -> float:
+    return contract_ladders(uses, real_number("tolerance", tolerance, 1e-14, 1e-2)).real
+
+
+def _limit(
+    state: MPS, symmetry: str | Symmetry, start: int | None, power: int, gap: int | None = None
+) -> float:
+    """The invariant times (tr Λ⁴)^power, and times the loop through a `gap` if there is one."""
+    whole = infinite_part(state)
+    bond, limits = whole.locate(0, start), []
+    for branch in whole.branches:
+        weights = branch.schmidt_values(bond) ** 2
+        limit = spt_invariant(branch, symmetry, bond) * np.sum(weights**2) ** power
+        if gap is not None:
+            between = branch.segment(gap, bond) if gap else []
+            far = np.diag(branch.schmidt_values(bond + gap) ** 2)
+            limit *= weights**2 @ leftward_map(between, between)(far).diagonal()
+        limits.append(limit)
+    return float(np.mean(limits).real)
+
+
+def _time_reversal(group: Symmetry) -> Element:
+    if [element.antiunitary for element in group.generators] != [True]:
+        raise InputError(f"this order parameter needs one anti-unitary generator, unlike {group!r}")
+    return group.generators[0]
+
+
+def _period(state: MPS, symmetry_period: int) -> int:
+    return lcm(symmetry_period, state.period() if isinstance(state, InfiniteMPS) else 1)
+
+
+def _block_size(state: MPS, length: int, blocks: int, symmetry_period: int = 1) -> int:
+    """A block that is no whole number of cells would mix cuts of different kinds."""
+    length = whole_number("length", length, 1, MAX_LENGTH)
+    unit = blocks * _period(state, symmetry_period)
+    if length % unit:
+        nearest = [n for n in (length - length % unit, length - length % unit + unit) if n]
+        raise InputError(
+            f"length {length} is not {blocks} blocks of whole unit cells ({unit // blocks} "
+            f"sites each): take {' or '.join(map(str, nearest))}"
+        )
+    return length // blocks
+
+
+def _blocks(state: MPS, starts: list[int], size: int) -> list[list[Array]]:
+    """Blocks that share each inner bond's Λ equally, and hold all of it on the two outer ones."""
+    return [
+        _block(state, start, size, 1 if start == starts[0] else 0.5, 1 if start == starts[-1] else 0.5)
+        for start in starts
+    ]
+
+
+def _block(state: MPS, start: int, size: int, left: float, right: float) -> list[Array]:
+    """Λ^left Γ Λ … Γ Λ^right. So weighted, a ladder's small singular values matter little."""
+    tensors = state.segment(size, start)
+    tensors[0] = state.schmidt_values(start)[:, None, None] ** left * tensors[0]
+    tensors[-1] = tensors[-1] * state.schmidt_values(start + size) ** (right - 1)
+    return tensors

@@ -1,0 +1,1 @@
+"""Circuits, the paper's ansatz, their evaluation on states, the shipped networks, and export."""

@@ -1,0 +1,1 @@
+"""Infinite and finite matrix product states, their transfer matrices, and fixed points."""

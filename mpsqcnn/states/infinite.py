@@ -1,0 +1,141 @@
+"""States of an infinite chain."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from math import inf, lcm
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
+
+from mpsqcnn.arrays import frozen
+from mpsqcnn.errors import real_number, whole_number
+from mpsqcnn.operators.symmetry import Element
+from mpsqcnn.states.canonical import Branch, canonical_branches, subleading
+from mpsqcnn.states.mps import MAX_LENGTH, MPS, checked_chain
+
+_ROUNDING = 1e-13
+_TAIL = 1e-3  # a Schmidt weight below this is taken as the sign of a truncated state
+_USUAL_DMRG_ERROR = 1e-8
+
+
+class InfiniteMPS(MPS):
+    """The state … A B A B …, from one unit cell of (left, physical, right) tensors.
+
+    The tensors may have any gauge and norm. Non-injective ones, such as GHZ's, give a cat state
+    with equal weight on each of its `branches`.
+
+    `accuracy` is the infidelity per site between these tensors and the state that they stand
+    for: 0 for exact tensors. If it is not given, it is estimated from the smallest Schmidt value.
+
+    >>> ghz = InfiniteMPS([[[[1, 0], [0, 0]], [[0, 0], [0, 1]]]])
+    >>> len(ghz.branches), round(ghz.entropy(), 6)
+    (2, 0.693147)
+    """
+
+    def __init__(self, tensors: Iterable[ArrayLike], accuracy: float | None = None) -> None:
+        if accuracy is not None:
+            accuracy = real_number("accuracy", accuracy, 0, 1)
+        self._assemble(canonical_branches(checked_chain(tensors, ring=True)), accuracy)
+
+    @classmethod
+    def from_branches(cls, branches: Sequence[Branch], accuracy: float | None = None) -> Self:
+        """Skip the canonicalisation, for tensors that have been through it."""
+        state = cls.__new__(cls)
+        state._assemble(branches, accuracy)
+        return state
+
+    def _assemble(self, branches: Sequence[Branch], accuracy: float | None) -> None:
+        self.canonical, self.stated_accuracy = tuple(branches), accuracy
+        sites = range(len(branches[0].tensors))
+        values = [np.concatenate([branch.schmidt[site] for branch in branches]) for site in sites]
+        orders = [np.argsort(-bond, kind="stable") for bond in values]
+        tensors = []
+        for site in sites:
+            blocks = zip(*(branch.tensors[site].swapaxes(0, 1) for branch in branches), strict=True)
+            tensor = np.stack([block_diag(*matrices) for matrices in blocks], axis=1)
+            tensors.append(frozen(tensor[orders[site]][:, :, orders[(site + 1) % len(sites)]]))
+        self.tensors = tuple(tensors)
+        self._schmidt = tuple(
+            frozen(bond[order] / np.sqrt(len(branches)))
+            for bond, order in zip(values, orders, strict=True)
+        )
+
+    @property
+    def cell(self) -> int:
+        """The number of sites in the unit cell."""
+        return len(self.tensors)
+
+    @cached_property
+    def branches(self) -> tuple["InfiniteMPS", ...]:
+        """The injective states in a cat state, or else this state alone."""
+        if len(self.canonical) == 1:
+            return (self,)
+        return tuple(self.from_branches([b], self.stated_accuracy) for b in self.canonical)
+
+    @cached_property
+    def accuracy(self) -> float:
+        """The infidelity per site: as it was given, or else an estimate."""
+        if self.stated_accuracy is not None:
+            return max(self.stated_accuracy, _ROUNDING)
+        smallest = min(float(values[-1]) ** 2 for values in self._schmidt)
+        if smallest > _TAIL:
+            return _ROUNDING
+        length = max(1.0, *(branch.correlation_length() for branch in self.branches))
+        return min(max(smallest * self.chi, _USUAL_DMRG_ERROR * length**2), 1.0)
+
+    def locate(self, sites: int, start: int | None = None) -> int:
+        return 0 if start is None else whole_number("a site", start, -MAX_LENGTH, MAX_LENGTH)
+
+    def correlation_length(self) -> float:
+        """ξ in sites, from the transfer matrix's second eigenvalue. Infinite for a cat state."""
+        return self._correlation_length
+
+    @cached_property
+    def _correlation_length(self) -> float:
+        if len(self.canonical) > 1:
+            return inf
+        second = abs(subleading(self.canonical[0], tolerance=1e-8)[0][0])
+        return float(-self.cell / np.log(second)) if second > 1e-14 else 0.0
+
+    def period(self) -> int:
+        """The shortest translation that leaves the state as it is, within its accuracy."""
+        return self._period
+
+    @cached_property
+    def _period(self) -> int:
+        sites = 4 if self.dim == 2 else 2
+        local = np.array([self.density_matrix(sites, start) for start in range(self.cell)])
+        tolerance = 30 * np.sqrt(self.accuracy)
+        return next(
+            shift
+            for shift in range(1, self.cell + 1)
+            if self.cell % shift == 0 and abs(np.roll(local, shift, 0) - local).max() <= tolerance
+        )
+
+    def translated(self, sites: int) -> "InfiniteMPS":
+        """The same state, with site `sites` as its site 0."""
+        return self._rebuilt(range(sites, sites + self.cell)) if sites % self.cell else self
+
+    def with_cell(self, multiple_of: int) -> "InfiniteMPS":
+        """The same state, on the shortest cell that holds whole periods of `multiple_of` sites."""
+        cell = lcm(self.cell, multiple_of)
+        return self if cell == self.cell else self._rebuilt(range(cell))
+
+    def transformed(self, element: Element) -> "InfiniteMPS":
+        images = [
+            Branch([element.on_tensor(t, site) for site, t in enumerate(tensors)], schmidt)
+            for tensors, schmidt in self.with_cell(len(element.matrices)).canonical
+        ]
+        return self.from_branches(images, self.stated_accuracy)
+
+    def _rebuilt(self, sites: range) -> "InfiniteMPS":
+        branches = [
+            Branch(*([part[site % self.cell] for site in sites] for part in branch))
+            for branch in self.canonical
+        ]
+        return self.from_branches(branches, self.stated_accuracy)
+
+    def __repr__(self) -> str:
+        return f"<InfiniteMPS: cell {self.cell}, dimension {self.dim}, χ {self.chi}>"

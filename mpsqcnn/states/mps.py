@@ -1,0 +1,164 @@
+"""What infinite and finite matrix product states have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mpsqcnn.arrays import Array, dagger
+from mpsqcnn.errors import InputError, finite_array, whole_number
+from mpsqcnn.operators.symmetry import Element
+
+MAX_CHI = 2048
+MAX_DENSITY_MATRIX = 4096  # rows
+MAX_LENGTH = 10**6
+
+
+class MPS(ABC):
+    """Right-canonical `tensors`, each (left, physical, right), in the Schmidt basis of each bond.
+
+    Bond i is on the left of site i. Where a method takes a `start`, None means site 0 of an
+    infinite chain and the middle of a finite one.
+    """
+
+    tensors: tuple[Array, ...]
+    _schmidt: tuple[Array, ...]
+
+    @property
+    def dim(self) -> int:
+        """The dimension of a site."""
+        return self.tensors[0].shape[1]
+
+    @cached_property
+    def chi(self) -> int:
+        """The largest bond dimension."""
+        return max(len(tensor) for tensor in self.tensors)
+
+    @abstractmethod
+    def locate(self, sites: int, start: int | None = None) -> int:
+        """The first of `sites` adjacent sites, checked to lie on the chain."""
+
+    @abstractmethod
+    def transformed(self, element: Element) -> "MPS":
+        """The image of the state under one element of a symmetry."""
+
+    def segment(self, sites: int, start: int | None = None) -> list[Array]:
+        """The right-canonical tensors of adjacent sites."""
+        first = self.locate(whole_number("the number of sites", sites, 1, MAX_LENGTH), start)
+        return [self.tensors[site % len(self.tensors)] for site in range(first, first + sites)]
+
+    def window(self, sites: int, start: int | None = None) -> list[Array]:
+        """Λ·B … B. Its two open bonds stand exactly for the rest of the chain."""
+        first, *rest = self.segment(sites, start)
+        return [self.schmidt_values(self.locate(sites, start))[:, None, None] * first, *rest]
+
+    @cached_property
+    def left_tensors(self) -> tuple[Array, ...]:
+        """The left-canonical A in Λ B = A Λ', found without dividing by Schmidt values."""
+        isometries = []
+        for values, tensor in zip(self._schmidt, self.tensors, strict=True):
+            q, r = np.linalg.qr((values[:, None, None] * tensor).reshape(-1, tensor.shape[2]))
+            isometries.append((q * np.exp(1j * np.angle(r.diagonal()))).reshape(tensor.shape))
+        return tuple(isometries)
+
+    @cached_property
+    def stacked(self) -> Array:
+        """All tensors in one array, padded with zeros, and real if they all are."""
+        return padded_stack(self.tensors, self.chi)
+
+    def schmidt_values(self, bond: int | None = None) -> Array:
+        """Λ on one bond, largest first, with tr Λ² = 1."""
+        return self._schmidt[self.locate(0, bond) % len(self._schmidt)]
+
+    def entanglement_spectrum(self, bond: int | None = None) -> Array:
+        """−ln Λ², lowest first."""
+        return -2 * np.log(self.schmidt_values(bond)) + 0.0
+
+    def entropy(self, bond: int | None = None) -> float:
+        """The von Neumann entropy −tr Λ² ln Λ² of one cut."""
+        return float(self.schmidt_values(bond) ** 2 @ self.entanglement_spectrum(bond))
+
+    def density_matrix(self, sites: int, start: int | None = None) -> Array:
+        """The reduced density matrix of adjacent sites, the first as most significant digit."""
+        most = int(np.log(MAX_DENSITY_MATRIX + 0.5) / np.log(max(self.dim, 2)))
+        whole_number("the number of sites in a density matrix", sites, 1, most)
+        return window_density_matrix(self.window(sites, start))
+
+
+def not_a_state(given: object) -> InputError:
+    return InputError(
+        f"expected an InfiniteMPS or a FiniteMPS, got a {type(given).__name__}: take the .state of "
+        "a ground state, or convert with from_tenpy or from_quimb"
+    )
+
+
+def checked_state(given: object) -> MPS:
+    if not isinstance(given, MPS):
+        raise not_a_state(given)
+    return given
+
+
+def joined(tensors: Sequence[Array]) -> Array:
+    """Adjacent sites as one (left, physical, right) tensor."""
+    block = tensors[0]
+    for tensor in tensors[1:]:
+        block = block.reshape(-1, len(tensor)) @ tensor.reshape(len(tensor), -1)
+    return block.reshape(len(tensors[0]), -1, tensors[-1].shape[2])
+
+
+def padded_stack(arrays: Sequence[Array], chi: int) -> Array:
+    """Arrays whose first and last axes are bonds, as one array with both of dimension `chi`."""
+    real = not any(np.iscomplexobj(array) and array.imag.any() for array in arrays)
+    stack = np.zeros((len(arrays), chi, *arrays[0].shape[1:-1], chi), float if real else complex)
+    for padded, array in zip(stack, arrays, strict=True):
+        padded[: len(array), ..., : array.shape[-1]] = array.real if real else array
+    return stack
+
+
+def window_density_matrix(window: Sequence[Array]) -> Array:
+    """Trace the two open bonds out of a window, by the cheaper of two orders."""
+    rows, chi = window[0].shape[1] ** len(window), max(len(tensor) for tensor in window)
+    if len(window) == 1 or rows * chi**2 <= 2**16:
+        amplitudes = joined(window).swapaxes(0, 1).reshape(rows, -1)
+        return amplitudes @ dagger(amplitudes)
+    left, right = joined(window[: len(window) // 2]), joined(window[len(window) // 2 :])
+    left_half = np.tensordot(left, left.conj(), (0, 0))
+    right_half = np.tensordot(right, right.conj(), (2, 2))
+    halves = np.tensordot(left_half, right_half, ((1, 3), (0, 2)))
+    return halves.transpose(0, 2, 1, 3).reshape(rows, rows)
+
+
+def checked_chain(tensors: Iterable[ArrayLike], ring: bool) -> list[Array]:
+    """Complex copies of tensors whose shapes chain, around a ring or between two ends."""
+    if not isinstance(tensors, Iterable) or isinstance(tensors, str):
+        raise InputError("an MPS takes a list of (left, physical, right) tensors")
+    chain = []
+    for site, tensor in enumerate(tensors):
+        if max(getattr(tensor, "shape", None) or (0,)) > MAX_CHI:
+            raise InputError(f"tensor {site} has shape {np.shape(tensor)}; χ may be {MAX_CHI}")
+        array = finite_array(f"tensor {site}", tensor)
+        if array.ndim != 3 or not array.size:
+            raise InputError(
+                f"tensor {site} must have shape (left, physical, right), got {array.shape}; "
+                "an MPS takes a list of such tensors"
+            )
+        chain.append(array)
+    if not chain:
+        raise InputError("an MPS needs at least one tensor")
+    for site, tensor in enumerate(chain):
+        following = (site + 1) % len(chain)
+        if (ring or following) and tensor.shape[2] != len(chain[following]):
+            raise InputError(
+                f"the shapes do not chain: tensor {site} has right bond {tensor.shape[2]}, "
+                f"but tensor {following} has left bond {len(chain[following])}"
+            )
+        if tensor.shape[1] != chain[0].shape[1]:
+            raise InputError(
+                f"all sites must have one dimension: tensor 0 has {chain[0].shape[1]}, "
+                f"but tensor {site} has {tensor.shape[1]}"
+            )
+    if not ring and (len(chain[0]), chain[-1].shape[2]) != (1, 1):
+        raise InputError("the two outer bonds of a finite MPS must have dimension 1")
+    return chain

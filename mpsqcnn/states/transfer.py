@@ -1,0 +1,99 @@
+"""Transfer matrices, applied in O(χ³) and never formed unless they are tiny."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs
+
+from mpsqcnn.arrays import Array
+
+Map = Callable[[Array], Array]
+
+_DENSE_UP_TO = 36
+_KRYLOV = 32
+_RESTARTS = 60
+
+
+def leftward_map(kets: Sequence[Array], bras: Sequence[Array]) -> Map:
+    """M → Σ_s Aˢ M Bˢ†, from the last site to the first."""
+    sites = [
+        (np.ascontiguousarray(ket).reshape(-1, ket.shape[2]), bra.conj().reshape(len(bra), -1).T)
+        for ket, bra in zip(reversed(kets), reversed(bras), strict=True)
+    ]
+
+    def apply(matrix: Array) -> Array:
+        for ket, bra in sites:
+            matrix = (ket @ matrix).reshape(-1, len(bra)) @ bra
+        return matrix
+
+    return apply
+
+
+def mirrored(tensors: Sequence[Array]) -> list[Array]:
+    """The same sites read from right to left."""
+    return [tensor.transpose(2, 1, 0) for tensor in reversed(tensors)]
+
+
+def leading_eigenpairs(
+    apply: Map, shape: tuple[int, ...], count: int = 1, tolerance: float = 1e-13
+) -> tuple[Array, Array]:
+    """Up to `count` eigenvalues of largest modulus, in that order, with their eigenvectors."""
+    size = int(np.prod(shape))
+    on_vectors = partial(_on_vector, apply, shape)
+    if size <= _DENSE_UP_TO:
+        columns = [on_vectors(unit) for unit in np.eye(size, dtype=complex)]
+        values, vectors = np.linalg.eig(np.array(columns).T)
+    else:
+        start = np.random.default_rng(0).normal(size=(size, 2)) @ [1, 1j]
+        probe = start
+        for _ in range(8):
+            probe = on_vectors(probe)
+        if np.linalg.norm(probe) < 1e-60:  # nilpotent, as at a fixed point, where ARPACK fails
+            return np.zeros(1, complex), start.reshape(1, *shape)
+        operator = LinearOperator((size, size), on_vectors, dtype=complex)
+        try:
+            values, vectors = eigs(operator, count, v0=start, tol=tolerance, ncv=20, maxiter=100)
+        except ArpackNoConvergence:  # many eigenvalues of nearly one modulus
+            values, vectors = eigs(operator, count + 4, v0=start, tol=1e-8, ncv=min(size, 80))
+    order = np.argsort(-abs(values), kind="stable")[:count]
+    return values[order], vectors.T[order].reshape(-1, *shape)
+
+
+def _on_vector(apply: Map, shape: tuple[int, ...], vector: Array) -> Array:
+    return apply(vector.reshape(shape)).ravel()
+
+
+def positive_fixed_point(apply: Map, start: Array) -> tuple[float, Array]:
+    """The spectral radius of a completely positive map, and the part of `start` that it keeps.
+
+    ARPACK returns an arbitrary vector of a degenerate eigenspace. Plain Arnoldi iteration
+    stays in the Krylov space of `start`, so the result is positive even for a cat state.
+    """
+    vector = start.ravel().astype(complex)
+    basis = np.empty((_KRYLOV + 1, vector.size), complex)
+    for _ in range(_RESTARTS):
+        basis[0] = vector / np.linalg.norm(vector)
+        projected = np.zeros((_KRYLOV + 1, _KRYLOV))  # real: the map keeps matrices Hermitian
+        for size in range(1, _KRYLOV + 1):
+            image = _on_vector(apply, start.shape, basis[size - 1])
+            for _ in range(2):
+                overlaps = (basis[:size] @ image.conj()).real
+                image = image - overlaps @ basis[:size]
+                projected[:size, size - 1] += overlaps
+            rest = projected[size, size - 1] = np.linalg.norm(image)
+            exhausted = rest <= 1e-14 * abs(projected).max()
+            if exhausted or size % 8 == 0:
+                values, vectors = np.linalg.eig(projected[:size, :size])
+                best = np.argmax(values.real)
+                radius, weights = float(values[best].real), vectors[:, best]
+                done = exhausted or rest * abs(weights[-1]) <= 1e-15 * radius
+                if done:
+                    break
+            basis[size] = image / rest
+        vector = (weights / weights[np.argmax(abs(weights))]).real @ basis[:size]
+        if done:
+            break
+    matrix = vector.reshape(start.shape)
+    matrix = matrix + matrix.conj().T
+    return radius, matrix / np.copysign(np.linalg.norm(matrix), np.trace(matrix).real)

@@ -1,0 +1,1 @@
+"""Noise, the batched contraction and its gradient, the optimiser, and the protocol."""

@@ -1,0 +1,113 @@
+"""The order in which to contract a tensor network that is also differentiated.
+
+Trees are annealed by local rotations (Kalachev, Panteleev and Yung, arXiv:2108.05665). The cost
+is that of `lanes.run`: it counts the backward pass only where a gradient flows, tiles that are
+partly empty, and memory traffic, none of which a general path finder can be told about.
+"""
+
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpsqcnn.jit import kernel
+from mpsqcnn.training.lanes import TILE
+
+_STEPS_PER_DOUBLING = 8  # a leg's dimension is held as round(8 log2 d), in one byte
+_TRAFFIC = 4.0  # multiply-adds that take as long as moving one element
+_ATTEMPTS = 6
+
+
+def contraction_order(
+    legs: Sequence[Sequence[Hashable]], dims: Mapping[Hashable, int], trained: Sequence[bool]
+) -> list[tuple[int, int]]:
+    """Pairs to contract, in order. The result of pair k is tensor `len(legs) + k`."""
+    column = {leg: k for k, leg in enumerate(dims)}
+    count = len(legs)
+    weights = np.zeros((2 * count - 1, len(column)), np.uint8)
+    for tensor, names in enumerate(legs):
+        for leg in names:
+            weights[tensor, column[leg]] = round(_STEPS_PER_DOUBLING * np.log2(dims[leg]))
+    flows = np.zeros(2 * count - 1, np.bool_)
+    flows[:count] = trained
+    trees = (_anneal(weights.copy(), flows.copy(), 60 * count, seed) for seed in range(_ATTEMPTS))
+    _, children = min(trees, key=lambda tree: tree[0])
+
+    pairs: list[tuple[int, int]] = []
+
+    def visit(node: int) -> int:
+        if node < count:
+            return node
+        pairs.append((visit(int(children[node, 0])), visit(int(children[node, 1]))))
+        return count + len(pairs) - 1
+
+    visit(2 * count - 2)
+    return pairs
+
+
+@kernel
+def _merged_size(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> float:
+    total = 0
+    for leg in range(len(first)):
+        total += first[leg] ^ second[leg]  # a shared leg cancels
+    return float(2.0 ** (total / _STEPS_PER_DOUBLING))
+
+
+@kernel
+def _cost(a: float, b: float, out: float, a_flows: bool, b_flows: bool) -> float:
+    inner = np.sqrt(a * b / out)
+    rows, columns = a / inner, b / inner
+    traffic = _TRAFFIC * (a + b + out)
+    cost = max(rows, TILE) * max(columns, TILE) * inner + traffic
+    if a_flows:
+        cost += max(rows, TILE) * max(inner, TILE) * columns + traffic
+    if b_flows:
+        cost += max(columns, TILE) * max(inner, TILE) * rows + traffic
+    return float(cost)
+
+
+@kernel
+def _anneal(
+    weights: NDArray[np.uint8], flows: NDArray[np.bool_], sweeps: int, seed: int
+) -> tuple[float, NDArray[np.int64]]:
+    np.random.seed(seed)  # noqa: NPY002 (Numba's own generator; NumPy's is untouched)
+    nodes = len(weights)
+    count = (nodes + 1) // 2
+    children = np.zeros((nodes, 2), np.int64)
+    size, cost = np.empty(nodes), np.zeros(nodes)
+    nothing = np.zeros(weights.shape[1], np.uint8)
+    for node in range(nodes):
+        if node >= count:
+            a, b = (0 if node == count else node - 1), node - count + 1
+            children[node, 0], children[node, 1] = a, b
+            for leg in range(weights.shape[1]):
+                weights[node, leg] = weights[a, leg] ^ weights[b, leg]
+            flows[node] = flows[a] or flows[b]
+        size[node] = _merged_size(weights[node], nothing)
+        if node >= count:
+            cost[node] = _cost(size[a], size[b], size[node], flows[a], flows[b])
+
+    lowest, best = np.inf, children.copy()
+    for sweep in range(sweeps):
+        coldness = 1.0 + 19.0 * (sweep / sweeps) ** 2
+        for top in range(count, nodes):
+            # Rotate ((a, b), c) into ((a, c), b).
+            choice = np.random.randint(4)  # noqa: NPY002
+            side, twig = choice // 2, choice % 2
+            low, c = children[top, side], children[top, 1 - side]
+            if low < count:
+                continue
+            a, b = children[low, twig], children[low, 1 - twig]
+            merged, merged_flows = _merged_size(weights[a], weights[c]), flows[a] or flows[c]
+            low_cost = _cost(size[a], size[c], merged, flows[a], flows[c])
+            top_cost = _cost(merged, size[b], size[top], merged_flows, flows[b])
+            ratio = (cost[low] + cost[top]) / (low_cost + top_cost)
+            if ratio >= 1 or np.random.random() < ratio**coldness:  # noqa: NPY002
+                children[low, 1 - twig], children[top, 1 - side] = c, b
+                for leg in range(weights.shape[1]):
+                    weights[low, leg] = weights[a, leg] ^ weights[c, leg]
+                size[low], flows[low] = merged, merged_flows
+                cost[low], cost[top] = low_cost, top_cost
+        if cost.sum() < lowest:
+            lowest, best = cost.sum(), children.copy()
+    return lowest, best

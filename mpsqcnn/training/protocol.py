@@ -1,0 +1,139 @@
+"""Train a network to tell the phases of a symmetry apart."""
+
+import inspect
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mpsqcnn.archive import PathLike
+from mpsqcnn.errors import InputError, choose, real_number, whole_number
+from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
+from mpsqcnn.progress import progress_bar
+from mpsqcnn.qcnn.layout import Layout
+from mpsqcnn.qcnn.network import QCNN, Provenance, as_network
+from mpsqcnn.training.classes import FixedPoints, training_classes
+from mpsqcnn.training.descent import Problem
+from mpsqcnn.training.noise import MAX_LAYERS, Noise
+from mpsqcnn.training.schedules import PRESETS, default_stages, paper_stage
+from mpsqcnn.training.simulator import Simulator
+from mpsqcnn.training.tournament import Tournament
+from mpsqcnn.workers import local_pool, worker_count
+
+MAX_ROWS = 160  # the optimiser's covariance has (15·rows)² entries
+_MEMORY = 8 * 2**30  # for all workers together, unless their number is given
+
+
+def train(
+    symmetry: str | Symmetry = "time-reversal",
+    qubits: int = 8,
+    noise: int = 2,
+    seed: int = 0,
+    *,
+    steps: int | None = None,
+    batch: int | None = None,
+    restarts: int | None = None,
+    depth: int | None = None,
+    uniform: bool = False,
+    strength: float = 1.0,
+    disordered: bool = False,
+    product: bool = False,
+    fixed_points: FixedPoints | None = None,
+    start: QCNN | PathLike | None = None,
+    sharpness: float | None = None,
+    preset: str = "default",
+    curriculum: bool = False,
+    threshold: float = 1.0,
+    checkpoint: PathLike | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> QCNN:
+    """Minimise the cross entropy of softmax(C·p) on fixed points under symmetric noise.
+
+    - `noise`, `strength`, `disordered`: the layers of noise and their kind; see `Noise`.
+    - `steps`: the updates that the winning run takes; `batch`: fresh samples in each.
+    - `restarts`: random starts, run side by side; the best are continued.
+    - `depth`, `uniform`: the ansatz. The depth is 3, or 5 if uniform.
+    - `fixed_points`: 2 to 4 labels, each with a state, a name for `fixed_point`, or a list of
+      them. The default is GHZ, |+…+⟩ and the cluster state. `product` trains on one branch of GHZ.
+    - `start`: a network to continue from, grown to `qubits` if it is smaller.
+    - `sharpness`: C in the last stage. A larger one buys accuracy with a smaller gap.
+    - `curriculum`: train at 1, 2, … `noise` layers, and stop after the first whose test accuracy
+      stays below `threshold`. `preset="paper"` takes all of the supplement's settings.
+    - `checkpoint`: a file from which a killed run resumes. It is removed at the end.
+
+    The result depends on the seed, but not on `workers` or on interruptions.
+    """
+    given = dict(locals())
+    symmetry, preset = as_symmetry(symmetry), choose("preset", preset, PRESETS)
+    seed = whole_number("seed", seed, 0, 2**63)
+    threshold = real_number("threshold", threshold, 0, 1)
+    for name, most in (("steps", 10**9), ("batch", 10**4), ("restarts", 1024)):
+        if given[name] is not None:
+            whole_number(name, given[name], 1, most)
+    if sharpness is not None:
+        real_number("sharpness", sharpness, 1, 1e4)
+    target = Noise(whole_number("noise", noise, 0, MAX_LAYERS), strength, disordered)
+    first = None if start is None else as_network(start)
+    if depth is None:
+        depth = first.layout.depth if first else 5 if uniform else 3
+    layout = Layout(qubits, depth, uniform)
+    classes = training_classes(symmetry, fixed_points, product)
+    arena = Simulator(layout, classes.ensemble, target).bytes
+    if layout.rows > MAX_ROWS:
+        raise InputError(f"training takes up to {MAX_ROWS} gates, but this layout has {layout.rows}")
+
+    time_reversal = symmetry == as_symmetry("time-reversal")
+    in_turn = curriculum or (preset == "paper" and time_reversal)
+    lessons = []
+    for layers in range(min(1, noise) if in_turn else noise, noise + 1):
+        settings = layout, replace(target, layers=layers), steps, batch, restarts, sharpness
+        if preset == "paper":
+            lessons.append([paper_stage(*settings, time_reversal)])
+        else:
+            lessons.append(default_stages(*settings, from_scratch=not (first or lessons)))
+    count = worker_count(workers, lessons[0][0].runs)
+    if workers is None:
+        count = min(count, _MEMORY // arena)
+
+    problem = Problem(layout, classes.ensemble, seed)
+    initial = None if first is None else _fitted(first, layout).parameters
+    tournament = Tournament(problem, lessons, initial, threshold, checkpoint)
+    with (
+        local_pool(count, ordered=True) as pool,
+        progress_bar("training", tournament.work, progress) as report,
+    ):
+        parameters = tournament.play(pool, report)
+    curve = np.array(tournament.standing.curve)
+    own = {} if fixed_points is None else classes.states
+    made = Provenance(_command(given), seed, int(curve[-1, 2]), curve, own)
+    if checkpoint:
+        Path(checkpoint).unlink()
+    return QCNN(layout, parameters, symmetry, classes.labels, made)
+
+
+def _fitted(network: QCNN, layout: Layout) -> QCNN:
+    while network.qubits < layout.qubits:
+        network = network.grow()
+    if network.layout != layout:
+        raise InputError(f"the starting network has {network.layout}, but training asks for {layout}")
+    return network
+
+
+def _command(given: dict[str, Any]) -> str:
+    """The command line with these settings. What only Python can pass is named in <>."""
+    words = ["mpsqcnn", "train"]
+    for name, parameter in inspect.signature(train).parameters.items():
+        value = given[name]
+        essential = name in ("symmetry", "qubits", "noise", "seed")
+        if name in ("checkpoint", "workers", "progress"):
+            continue
+        if essential or (value is not None and value != parameter.default):
+            words.append(f"--{name.replace('_', '-')}")
+            if isinstance(value, QCNN | Symmetry | dict):
+                words.append("<stored>" if name != "start" else f"<{value!r}>")
+            elif value is not True:
+                words.append(Path(value).name if name == "start" else str(value))
+    return shlex.join(words)

@@ -1,0 +1,89 @@
+"""The stages of a training run: ours, and the paper's."""
+
+from dataclasses import dataclass, replace
+from math import ceil, cos, pi
+
+from mpsqcnn.qcnn.layout import Layout
+from mpsqcnn.training.noise import Noise
+
+PRESETS = ("default", "paper")
+PAPER_SHARPNESS = 50.0
+_PAPER_EPOCHS = 12_000
+_SHORTEST_STAGE = 100
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The best `runs` networks so far each take `steps` steps.
+
+    With a `dataset`, the stage is the paper's: Adam at a constant rate, in epochs over that many
+    fixed samples, until the test accuracy is perfect. Otherwise every step has fresh samples.
+    """
+
+    noise: Noise
+    runs: int
+    steps: int
+    batch: int
+    rate: float
+    sharpness: float
+    dataset: int | None = None
+
+    def rate_at(self, step: int) -> float:
+        if self.dataset:
+            return self.rate
+        decay = 0.01 + 0.99 * (1 + cos(pi * step / self.steps)) / 2
+        return self.rate * decay * min(1, (step + 1) / 50)
+
+
+def default_stages(
+    layout: Layout,
+    noise: Noise,
+    steps: int | None,
+    batch: int | None,
+    restarts: int | None,
+    sharpness: float | None,
+    from_scratch: bool,
+) -> list[Stage]:
+    """Many short starts, the best quarter continued, and the best two polished.
+
+    Local minima decide the result, so most of the time goes into finding a good one. The
+    polish weights the loss towards the samples that are nearly wrong.
+    """
+    usual_steps, usual_restarts = {16: (3000, 2), 32: (600, 1)}.get(layout.qubits, (8000, 16))
+    steps, restarts, batch = steps or usual_steps, restarts or usual_restarts, batch or 96
+    final = sharpness or 2 * PAPER_SHARPNESS
+    early = min(final, PAPER_SHARPNESS if layout.qubits <= 8 else 80)
+    finalists = min(restarts, 2)
+    lighter = replace(noise, layers=noise.layers - 1) if from_scratch and noise.layers > 1 else noise
+    shares = [
+        (lighter, restarts, 0.04, 0.2, early),
+        (noise, restarts, 0.17, 0.2, early),
+        (noise, max(finalists, ceil(restarts / 4)), 0.6, 0.15, early),
+        (noise, finalists, 1.0, 0.03, final),
+    ]
+    stages, done = [], 0
+    for stage_noise, runs, share, rate, stage_sharpness in shares:
+        length = round(share * steps) - done
+        if length >= _SHORTEST_STAGE or share == 1:
+            if not stages:  # in a short run, the first stage that is left does the search
+                runs, rate = restarts, shares[0][3]
+            stages.append(Stage(stage_noise, runs, length, batch, rate, stage_sharpness))
+            done += length
+    return stages
+
+
+def paper_stage(
+    layout: Layout,
+    noise: Noise,
+    steps: int | None,
+    batch: int | None,
+    restarts: int | None,
+    sharpness: float | None,
+    time_reversal: bool,
+) -> Stage:
+    """One training session with the supplement's settings."""
+    large = time_reversal and layout.qubits >= 8 and not layout.uniform
+    dataset, batch = 60_000 if large else 30_000, batch or (50 if large else 30)
+    steps = steps or _PAPER_EPOCHS * (dataset // batch)
+    rate = 5e-4 if noise.layers <= 1 else 1e-4
+    return Stage(noise, restarts or 1, steps, batch, rate, sharpness or PAPER_SHARPNESS, dataset)

@@ -1,0 +1,109 @@
+"""Exact solutions of spin chains that are quadratic in Majorana fermions.
+
+With a_j = (∏_{k<j} X_k) Z_j and b_j = (∏_{k<j} X_k) Y_j, the field X and every string P X…X Q
+with P, Q in {Y, Z} is bilinear. Nothing here uses the package.
+"""
+
+from functools import reduce
+
+import numpy as np
+
+PAULI = {
+    "I": np.eye(2),
+    "X": np.array([[0, 1], [1, 0]]),
+    "Y": np.array([[0, -1j], [1j, 0]]),
+    "Z": np.diag([1, -1]),
+}
+
+
+def dense(string):
+    return reduce(np.kron, [PAULI[letter] for letter in string]).astype(complex)
+
+
+def majoranas(sites):
+    return [dense("X" * j + end + "I" * (sites - j - 1)) for j in range(sites) for end in "ZY"]
+
+
+def _bilinear(string):
+    """(first, second, sign) with string = sign · i γ_first γ_second."""
+    gammas = majoranas(len(string))
+    for first in (0, 1):
+        for second in range(first + 1, len(gammas)):
+            overlap = np.vdot(1j * gammas[first] @ gammas[second], dense(string)) / 2 ** len(string)
+            if abs(overlap) > 0.5:
+                return first, second, round(overlap.real)
+    raise ValueError(f"{string} is not bilinear")
+
+
+class FreeChain:
+    """H = (i/4) Σ γ A γ, for terms as `Hamiltonian` takes them."""
+
+    def __init__(self, terms, momenta=2**13):
+        self.cell = int(np.lcm.reduce([np.size(value) for value in terms.values()]))
+        self.size = size = 2 * self.cell
+        self.momenta = 2 * np.pi * (np.arange(momenta) + 0.5) / momenta
+        matrix = np.zeros((momenta, size, size), complex)
+        for string, value in terms.items():
+            first, second, sign = _bilinear(string)
+            for site, weight in enumerate(np.resize(value, self.cell)):
+                cells, column = divmod(2 * site + second, size)
+                hop = 2j * sign * weight * np.exp(1j * self.momenta * cells)
+                matrix[:, 2 * site + first, column] += hop
+                matrix[:, column, 2 * site + first] += hop.conj()
+        self.levels, self.modes = np.linalg.eigh(matrix)
+        self.energy = -abs(self.levels).sum(axis=1).mean() / (4 * self.cell)
+        self.gap = abs(self.levels).min()
+        self.has_pockets = bool(np.ptp((self.levels < 0).sum(axis=1)))
+
+    def covariance(self, sites):
+        """⟨i γ_m γ_n⟩ on the first `sites` sites."""
+        signs = np.einsum("kan,kn,kbn->kab", self.modes, np.sign(self.levels), self.modes.conj())
+        cell, within = np.divmod(np.arange(2 * sites), self.size)
+        distances = np.arange(-cell[-1], cell[-1] + 1)
+        blocks = np.tensordot(np.exp(-1j * np.outer(distances, self.momenta)), signs, 1)
+        apart = cell[None] - cell[:, None] + cell[-1]
+        return (1j * blocks[apart, within[:, None], within[None]]).real / len(self.momenta)
+
+    def density_matrix(self, sites):
+        """Of the state that is symmetric under ∏X: a cat, where that symmetry is broken."""
+        gammas, covariance = majoranas(sites), self.covariance(sites)
+        levels, modes = np.linalg.eigh(1j * covariance)
+        rho = np.eye(2**sites, dtype=complex) / 2**sites
+        for level, mode in zip(levels[sites:], modes.T[sites:], strict=True):
+            first, second = (np.tensordot(np.sqrt(2) * p, gammas, 1) for p in (mode.imag, mode.real))
+            rho = rho @ (np.eye(2**sites) + level * 1j * first @ second)
+        return rho
+
+
+def symmetrised(rho):
+    flip = dense("X" * int(np.log2(len(rho))))
+    return (rho + flip @ rho @ flip) / 2
+
+
+def cluster_ising_terms(g_zxz, g_zz, g_x):
+    return {"ZXZ": g_zxz, "ZZ": -g_zz, "X": -g_x}
+
+
+def cluster_ising_length(g_zxz, g_zz, g_x):
+    roots = abs(np.roots([g_zxz, -g_zz, g_x]))
+    distance = min(abs(np.log(roots[roots > 0])), default=np.inf)
+    return 1 / distance if distance > 1e-7 else np.inf
+
+
+def cluster_ising_phase(g_zxz, g_zz, g_x):
+    if g_zz > g_x + g_zxz:
+        return "SB"
+    return "SPT" if g_zxz > g_x else "trivial"
+
+
+def random_terms(rng):
+    """A few bilinear terms of range up to 4, sometimes dimerised, at any overall scale."""
+    strings = ["X"] + [p + "X" * n + q for n in range(3) for p in "YZ" for q in "YZ"]
+    if rng.random() < 0.5:  # real chains, which are mostly gapped
+        strings = [string for string in strings if string.count("Y") != 1]
+    cell, scale = rng.choice([1, 1, 2]), 10 ** rng.uniform(-3, 3)
+    chosen = rng.choice(strings, rng.integers(2, 6), replace=False)
+    return {
+        str(string): (scale * (rng.normal() + (cell > 1) * 0.4 * rng.normal(size=cell))).tolist()
+        for string in chosen
+    }
