@@ -18,6 +18,8 @@ from .order.swaps import partial_reflection as partial_reflection
 from .order.swaps import partial_time_reversal as partial_time_reversal
 from .order.swaps import segment_inversion as segment_inversion
 from .order.swaps import ti_order as ti_order
+from .qcnn.builder import CircuitBuilder as CircuitBuilder
+from .qcnn.catalogue import load_circuit as load_circuit
 from .qcnn.circuit import Circuit as Circuit
 from .qcnn.circuit import Gate as Gate
 from .qcnn.cluster import cluster_qcnn as cluster_qcnn
@@ -35,6 +37,9 @@ from .states.files import save_state as save_state
 from .states.finite import FiniteMPS as FiniteMPS
 from .states.fixed_points import fixed_point as fixed_point
 from .states.infinite import InfiniteMPS as InfiniteMPS
+from .study.pictures import plot as plot
+from .study.runner import phase_diagram as phase_diagram
+from .study.runner import sweep as sweep
 from .training.assessment import Assessment as Assessment
 from .training.assessment import evaluate as evaluate
 from .training.noise import Noise as Noise

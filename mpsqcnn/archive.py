@@ -18,7 +18,7 @@ from mpsqcnn.version import __version__
 
 PathLike = str | os.PathLike[str]
 
-FORMAT_VERSIONS = {"network": 1, "circuit": 1, "state": 1, "point": 1, "checkpoint": 1}
+FORMAT_VERSIONS = {"network": 1, "circuit": 1, "state": 1, "point": 1, "checkpoint": 1, "study": 1}
 MAX_BYTES = 4 * 2**30
 
 

@@ -11,7 +11,7 @@ _LOG_EVERY = 10.0  # seconds
 
 
 @contextmanager
-def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[[int, str], None]]:
+def progress_bar(title: str, total: int | None, shown: bool) -> Iterator[Callable[[int, str], None]]:
     """Yields update(done, note). In a log file, a line now and then stands in for the bar."""
     console = Console(stderr=True)
     live = console.is_terminal or console.is_jupyter
@@ -31,6 +31,6 @@ def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[[int,
             bar.update(task, completed=done, note=note)
             if shown and not live and time.monotonic() > logged + _LOG_EVERY:
                 logged = time.monotonic()
-                console.out(f"{title} {done}/{total} {note}", highlight=False)
+                console.out(f"{title} {done}/{total or '?'} {note}", highlight=False)
 
         yield update

@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from mpsqcnn.cli import networks
+from mpsqcnn.cli import networks, studies
 from mpsqcnn.version import __version__
 
 app = typer.Typer(
@@ -16,7 +16,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (networks.train, networks.evaluate):
+for command in (
+    studies.phase_diagram,
+    studies.sweep,
+    studies.plot,
+    networks.train,
+    networks.evaluate,
+    networks.export,
+):
     app.command()(command)
 
 

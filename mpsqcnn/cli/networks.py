@@ -1,12 +1,16 @@
 """The subcommands that make, test and export networks."""
 
+from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 from mpsqcnn.cli.options import Disordered, Network, Strength, Workers
+
+if TYPE_CHECKING:
+    from mpsqcnn.qcnn.network import QCNN
 
 
 def train(
@@ -16,7 +20,7 @@ def train(
     qubits: Annotated[int, Option(help="A power of two, up to 32.")] = 8,
     noise: Annotated[int, Option(help="Layers of symmetric noise.")] = 2,
     seed: Annotated[int, Option(help="The same seed gives the same network.")] = 0,
-    out: Annotated[Path | None, Option(help="[default: SYMMETRY-QUBITS-seedSEED.npz]")] = None,
+    out: Annotated[Path | None, Option(help="A .npz file.  [default: SYMMETRY-QUBITS.npz]")] = None,
     steps: Annotated[int | None, Option(help="Updates that the winning run takes.")] = None,
     batch: Annotated[int | None, Option(help="Fresh samples in each update.")] = None,
     restarts: Annotated[int | None, Option(help="Random starts; the best continue.")] = None,
@@ -36,13 +40,89 @@ def train(
 ) -> None:
     """Train a QCNN on noisy fixed points. A killed run resumes when it is run again."""
     settings = dict(locals())
+    from mpsqcnn.study import pictures, style
     from mpsqcnn.training import protocol
 
-    checkpoint = out.with_suffix(".checkpoint.npz")
-    del settings["out"]
-    network = protocol.train(**settings, checkpoint=checkpoint, progress=True)
-    network.save(out)
+    out = settings["out"] = out or _unused(f"{Path(symmetry).stem}-{qubits}")
+    network = protocol.train(**settings, progress=True)
+    curve = out.with_name(f"{out.stem}-learning-curve")
+    style.save_picture(pictures.learning_curve(network), curve)
+    print(f"wrote {out} and {curve}.png")
+    _report(network, [network.provenance.noise or 0], strength, disordered, 4800 if qubits < 32 else 480)
 
 
-def evaluate(network: Network) -> None:
-    pass
+def _unused(stem: str) -> Path:
+    """A file name that no earlier network has."""
+    names = (Path(f"{stem}.npz" if k == 1 else f"{stem}-{k}.npz") for k in count(1))
+    return next(name for name in names if not name.exists())
+
+
+def evaluate(
+    network: Network,
+    noise: Annotated[
+        list[int] | None, Option(help="Layers of noise. Repeatable.  [default: 1, 2 and 3]")
+    ] = None,
+    samples: Annotated[int, Option(help="Fresh samples for each.")] = 20_000,
+    strength: Strength = 1.0,
+    disordered: Disordered = False,
+    symmetry: Annotated[str | None, Option(help="For a network that has none.")] = None,
+    seed: int = 0,
+) -> None:
+    """Test a network on fresh noisy fixed points."""
+    from mpsqcnn.qcnn.catalogue import as_network
+
+    loaded = as_network(network)
+    print(loaded.provenance.command or loaded)
+    _report(loaded, noise or [1, 2, 3], strength, disordered, samples, seed, symmetry)
+
+
+def _report(
+    network: "QCNN",
+    depths: list[int],
+    strength: float,
+    disordered: bool,
+    samples: int,
+    seed: int = 0,
+    symmetry: str | None = None,
+) -> None:
+    from mpsqcnn.training import assessment
+    from mpsqcnn.training.noise import Noise
+
+    for noise in [Noise(layers, strength, disordered) for layers in depths]:
+        found = assessment.evaluate(network, noise, samples, seed, symmetry=symmetry)
+        low, high = found.interval
+        print(
+            f"\nL = {noise.layers}: accuracy {found.accuracy:.2%} on {found.samples} fresh samples "
+            f"(95% interval {low:.2%} to {high:.2%})\n"
+            f"median probability gap {found.median_gap:.3f}: "
+            f"{found.shots:.0f} shots for a vote that is right with 99% confidence"
+        )
+        width = max(16, *map(len, found.labels))
+        print("true \\ predicted".ljust(width), *(label.rjust(12) for label in found.labels))
+        for label, row in zip(found.labels, found.confusion, strict=True):
+            if row.any():
+                print(label.ljust(width), *(f"{number:12d}" for number in row), flush=True)
+
+
+def export(
+    network: Annotated[str, typer.Argument(help="A shipped network, cluster-DEPTH, or a file.")],
+    out: Annotated[
+        Path | None, Option(help="A .qasm file, or .npy for the parameters.  [default: print]")
+    ] = None,
+    qasm: Annotated[int, Option(help="The version of OpenQASM: 2 or 3.")] = 2,
+) -> None:
+    """Write a network as OpenQASM, with at most three CNOTs for each two-qubit gate."""
+    from mpsqcnn import archive
+    from mpsqcnn.qcnn.catalogue import as_network, load_circuit
+    from mpsqcnn.qcnn.export import to_qasm
+
+    if out is None:
+        print(to_qasm(load_circuit(network), qasm), end="")
+        return
+    if out.suffix.lower() in (".npy", ".npz"):
+        as_network(network).save(out)
+    else:
+        text = to_qasm(load_circuit(network), qasm)
+        with archive.replacing(out) as draft:
+            draft.write_text(text, encoding="utf-8")
+    print(f"wrote {out}")

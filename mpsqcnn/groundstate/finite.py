@@ -103,7 +103,7 @@ def _relaxed(engine: Engine, chain: Chain, settings: Settings) -> _Level:
     """Sweep, raising χ whenever it is reached, until the energy has no further to fall."""
     energies: list[float] = []
     outcome, mixed, residual = Outcome.RESTLESS, False, np.inf
-    while engine.sweeps < _MAX_SWEEPS:
+    while engine.sweeps < (settings.max_sweeps or _MAX_SWEEPS):
         engine.sweep()
         if engine.saturated and engine.chi_max < settings.chi_max:
             engine.chi_max, energies = min(2 * engine.chi_max, settings.chi_max), []

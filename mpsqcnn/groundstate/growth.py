@@ -92,6 +92,7 @@ class Growth:
         """Sweep, raising χ whenever it is reached, until the state settles or plainly will not."""
         engine, settings = self.engine, self.settings
         limit = settings.max_correlation_length
+        budget = 2 * self.cell * settings.max_sweeps if settings.max_sweeps else 200 + 20 * limit
         review, stage_start, mismatch = self.updates + 120, self.updates, np.inf
         while True:
             self._sweep()
@@ -102,7 +103,7 @@ class Growth:
                 continue
             settled = self.residual < (_LOOSE if can_raise else settings.svd_min)
             waited = can_raise and self.updates >= stage_start + 40
-            if len(self._totals) < 2 or not (settled or waited or self.updates >= review):
+            if len(self._totals) < 2 or not (settled or waited or self.updates >= min(review, budget)):
                 continue
 
             self.branch = self._clean_branch()
@@ -118,7 +119,7 @@ class Growth:
                 stage_start = self.updates
             elif settled:
                 return Outcome.CHI if engine.saturated else Outcome.SETTLED
-            elif self.updates > 200 + 20 * limit:
+            elif self.updates >= budget:
                 return Outcome.CHI if engine.saturated else Outcome.RESTLESS
             review = self.updates + max(120, self.updates // 2)
 

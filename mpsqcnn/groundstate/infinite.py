@@ -147,8 +147,10 @@ def _result(best: _Attempt, attempts: list[_Attempt], chain: Chain) -> GroundSta
     state, engine = growth.snapshot.state, growth.engine
     length = max(1.0, *(branch.correlation_length() for branch in state.branches))
     accuracy = (10 * engine.discarded + growth.residual**2 + engine.svd_min**2) * length
+    if best.outcome not in (Outcome.SETTLED, Outcome.CHI) or best.gap == 0:
+        accuracy = 1.0  # no invariant or phase follows from such a state
     return GroundState(
-        state=InfiniteMPS.from_branches(state.canonical, min(accuracy, 1.0)),
+        state=state.with_accuracy(accuracy),
         energy=best.energy * chain.scale + chain.mean_offset(chain.cell),
         converged=best.outcome is Outcome.SETTLED,
         reason=best.outcome.value,

@@ -8,6 +8,8 @@ from mpsqcnn.operators.hamiltonian import MAX_CELL
 from mpsqcnn.states.mps import MPS
 
 MAX_CHI = 1024
+MAX_LENGTH = 1000
+MAX_EXCITATIONS = 8
 
 State = TypeVar("State", bound=MPS, covariant=True)
 
@@ -20,6 +22,7 @@ class Settings:
     svd_min: float = 1e-5
     cell: int | None = None
     max_correlation_length: float = 60.0
+    max_sweeps: int | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -27,6 +30,8 @@ class Settings:
         real_number("svd_min", self.svd_min, 1e-7, 1e-2)
         real_number("max_correlation_length", self.max_correlation_length, 1, 1e4)
         whole_number("seed", self.seed, 0, 2**63)
+        if self.max_sweeps is not None:
+            whole_number("max_sweeps", self.max_sweeps, 1, 10**6)
         if self.cell is not None:
             whole_number("cell", self.cell, 1, MAX_CELL)
 

@@ -6,12 +6,9 @@ from mpsqcnn.errors import InputError, whole_number
 from mpsqcnn.groundstate.chain import normalised_chain
 from mpsqcnn.groundstate.finite import solve_finite
 from mpsqcnn.groundstate.infinite import solve_infinite
-from mpsqcnn.groundstate.settings import GroundState, Settings
+from mpsqcnn.groundstate.settings import MAX_EXCITATIONS, MAX_LENGTH, GroundState, Settings
 from mpsqcnn.groundstate.tenpy_objects import dense_mpo
 from mpsqcnn.operators.hamiltonian import MAX_CELL, Hamiltonian
-
-MAX_LENGTH = 1000
-MAX_EXCITATIONS = 8
 
 
 def ground_state(
@@ -23,6 +20,7 @@ def ground_state(
     svd_min: float = Settings.svd_min,
     cell: int | None = None,
     max_correlation_length: float = Settings.max_correlation_length,
+    max_sweeps: int | None = None,
     seed: int = 0,
 ) -> GroundState[Any]:
     """The ground state of an infinite chain by iDMRG, or of an open chain of `length` by DMRG.
@@ -30,7 +28,8 @@ def ground_state(
     `hamiltonian` is a `Hamiltonian` or a TeNPy model. χ is raised, up to `chi_max`, until only
     Schmidt values below `svd_min` are discarded. The unit cell is found unless `cell` gives it.
     Where a symmetry is broken on the infinite chain, the state is one branch. A run whose
-    correlation length passes `max_correlation_length` stops there, unconverged.
+    correlation length passes `max_correlation_length` stops there, unconverged, and so does one
+    that uses up `max_sweeps`: by default, enough for that correlation length.
 
     On an open chain, `excitations` asks for the energies of that many levels above the lowest.
 
@@ -38,7 +37,7 @@ def ground_state(
     >>> found.converged, round(found.energy, 6)
     (True, -3.083929)
     """
-    settings = Settings(chi_max, svd_min, cell, max_correlation_length, seed)
+    settings = Settings(chi_max, svd_min, cell, max_correlation_length, max_sweeps, seed)
     whole_number("excitations", excitations, 0, MAX_EXCITATIONS)
     if isinstance(hamiltonian, Hamiltonian):
         mpo = list(hamiltonian.mpo)

@@ -1,10 +1,8 @@
 """Hamiltonians as sums of operator strings that repeat along the chain."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import product
-from math import lcm, prod
+from math import lcm
 from numbers import Number
 from typing import NamedTuple
 
@@ -12,17 +10,14 @@ import numpy as np
 
 from mpsqcnn.arrays import Array, dagger, frozen
 from mpsqcnn.errors import InputError, real_number
-from mpsqcnn.operators.spins import hermitian_basis, site_operator, split_string
-from mpsqcnn.operators.symmetry import Element, Symmetry, as_symmetry
+from mpsqcnn.operators.spins import site_operator, split_string
 
 MAX_RANGE = 24
 MAX_CELL = 24
 MAX_SPIN = 4
 MAX_TERMS = 1024
-_MAX_EXPANSION = 2**18
 
 Coefficient = complex | Sequence[complex] | Array
-_Expansion = dict[tuple[int, tuple[int, ...]], float]
 
 
 class Term(NamedTuple):
@@ -69,7 +64,7 @@ class Hamiltonian:
             raise InputError(f"a term must be a string of operators such as 'ZXZ', got {text!r}")
         for name in names:
             matrix = site_operator(name, self.dim)
-            if not np.allclose(matrix, dagger(matrix)):
+            if name[0] == "R" and not np.allclose(matrix, dagger(matrix)):
                 raise InputError(f"{name} in the term {text!r} is not Hermitian")
         values = np.array(value, dtype=object, ndmin=1)
         if values.ndim != 1 or not len(values) or not all(isinstance(v, Number) for v in values):
@@ -106,42 +101,6 @@ class Hamiltonian:
             on_last_site = np.roll(coefficients, len(names) - 1)[:, None, None]
             tensors[:, channel[names[:-1]], -1] += on_last_site * site_operator(names[-1], self.dim)
         return tuple(frozen(tensor) for tensor in tensors)
-
-    def breaking_term(self, symmetry: str | Symmetry) -> str | None:
-        """The term that does most to break the symmetry, or None if H has it."""
-        symmetry = as_symmetry(symmetry, self.dim)
-        starts = range(lcm(self.cell, symmetry.period))
-        largest = max(abs(term.coefficients).max() for term in self.terms)
-        for element in symmetry.generators:
-            changes = [self._change(term, element, starts) for term in self.terms]
-            total: _Expansion = defaultdict(float)
-            for change in changes:
-                for key, weight in change.items():
-                    total[key] += weight
-            if any(abs(weight) > 1e-11 * largest for weight in total.values()):
-                blame = [sum(w * total[key] for key, w in change.items()) for change in changes]
-                return self.terms[int(np.argmax(blame))].text
-        return None
-
-    def _change(self, term: Term, element: Element, starts: range) -> _Expansion:
-        """g h g⁻¹ − h for one term, in orthogonal strings keyed by their first site."""
-        basis = hermitian_basis(self.dim)
-        change: _Expansion = defaultdict(float)
-        for start in starts:
-            plain = [site_operator(name, self.dim) for name in term.names]
-            image = [element.on_operator(matrix, start + k) for k, matrix in enumerate(plain)]
-            for sign, matrices in ((1, image), (-1, plain)):
-                weights = np.einsum("aij,nji->na", basis, matrices).real / self.dim
-                choices = [np.flatnonzero(abs(row) > 1e-12).tolist() for row in weights]
-                if prod(map(len, choices)) > _MAX_EXPANSION:
-                    raise InputError(f"the term {term.text!r} is too long to check for symmetry")
-                for string in product(*choices):
-                    acting = np.flatnonzero(string)
-                    if len(acting):
-                        key = (start + acting[0]) % len(starts), string[acting[0] : acting[-1] + 1]
-                        weight = weights[range(len(string)), string].prod()
-                        change[key] += sign * weight * term.coefficients[start % self.cell]
-        return change
 
     def __repr__(self) -> str:
         terms = {t.text: t.coefficients.tolist() if self.cell > 1 else float(t.coefficients[0])

@@ -17,7 +17,8 @@ class Model:
     """A family of Hamiltonians, and the path through it that `phase-diagram` takes.
 
     `path` is the swept parameter with its two ends, or None for the cluster-Ising triangle.
-    `transitions` holds the path's known critical points.
+    `transitions` holds the path's known critical points, and `solver` the options that studies of
+    the model start from.
     """
 
     name: str
@@ -27,6 +28,8 @@ class Model:
     symmetry: str = "time-reversal"
     networks: tuple[str, ...] = ("time-reversal-8",)
     spin: float = 0.5
+    points: int = 41
+    solver: Mapping[str, float] = field(default_factory=dict)
     defaults: Mapping[str, float] = field(default_factory=dict)
 
     @property
@@ -96,6 +99,8 @@ MODELS = {
             symmetry="z2xz2",
             networks=(),
             spin=1,
+            points=11,
+            solver={"svd_min": 3e-4},
         ),
     )
 }

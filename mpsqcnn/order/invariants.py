@@ -79,8 +79,7 @@ def phase(state: MPS, symmetry: str | Symmetry = "time-reversal") -> str:
     """The phase that the invariants name: SB, trivial, SPT, other or unresolved.
 
     SB means that some element is broken. Under z2xz2t, SPT is the cluster state's phase, and
-    the two in which K alone fractionalises are "other". The state is taken at its word: a
-    `GroundState` that did not converge has no phase.
+    the two in which K alone fractionalises are "other".
     """
     whole = infinite_part(state)
     group = as_symmetry(symmetry, whole.dim)

@@ -44,7 +44,9 @@ def overlap(state: InfiniteMPS, image: Sequence[Array]) -> Overlap:
     matrix = matrix / (np.linalg.norm(state.schmidt_values(0)[:, None] * matrix) or 1)
     deficit = -log(abs(value)) / state.cell if value else inf
     tolerance = 10 * state.accuracy
-    if deficit > tolerance:
+    if state.accuracy == 1:
+        verdict = Verdict.UNRESOLVED
+    elif deficit > tolerance:
         verdict = Verdict.BROKEN
     elif abs(deficit) < 1e-9 or abs(deficit) * max(1, state.correlation_length()) < 0.01:
         verdict = Verdict.SYMMETRIC

@@ -17,6 +17,7 @@ from mpsqcnn.qcnn.gates import SWAP, gates_from_parameters, parameters_from_gate
 from mpsqcnn.qcnn.layout import MAX_QUBITS, Layout
 from mpsqcnn.states.files import pack_state, unpack_state
 from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.mps import MPS
 
 LABELS = ("SB", "trivial", "SPT", "unsuccessful")
 CURVE_COLUMNS = ("restart", "step", "noise", "loss", "accuracy")
@@ -65,7 +66,15 @@ class QCNN(Circuit):
         self.unitaries = frozen(gates_from_parameters(self.parameters))
         gates = [(slot.qubits, self.unitaries[slot.row]) for slot in layout.slots]
         super().__init__(layout.qubits, gates, layout.readout, symmetry=symmetry)
-        self.labels = tuple(map(str, labels))
+        self._labels = tuple(map(str, labels))
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self._labels
+
+    def predict(self, state: MPS, **options: Any) -> str:
+        """The label of the largest probability. The options are those of `evaluate`."""
+        return self.labels[int(np.argmax(self.probabilities(state, **options)))]
 
     @classmethod
     def from_parameters(
@@ -109,7 +118,16 @@ class QCNN(Circuit):
         return QCNN(new, parameters, self.symmetry, self.labels, made)
 
     def save(self, path: archive.PathLike) -> None:
-        """Write a versioned .npz file of plain arrays, with the command and seed that made it."""
+        """Write a versioned .npz file of plain arrays, with the command and seed that made it.
+
+        A path that ends in .npy gets the bare parameters instead, one row for each gate.
+        """
+        if Path(path).suffix.lower() == ".npy":
+            if self.layout.depth != 3:
+                raise InputError(f"a bare array implies depth 3, but this has {self.layout.depth}")
+            with archive.replacing(path) as draft, draft.open("wb") as file:
+                np.save(file, self.parameters[[slot.row for slot in self.layout.slots]])
+            return
         made = self.provenance
         arrays = {"parameters": self.parameters, "curve": made.curve}
         fixed_points: dict[str, list[Any]] = {}
@@ -161,11 +179,3 @@ class QCNN(Circuit):
 def shipped_networks() -> list[str]:
     """The names that `QCNN.pretrained` takes."""
     return sorted(path.stem for path in _SHIPPED.glob("*.npz"))
-
-
-def as_network(network: "QCNN | archive.PathLike") -> QCNN:
-    """A network, the name of a shipped one, or a file."""
-    if isinstance(network, QCNN):
-        return network
-    is_file = Path(network).suffix or Path(network).is_file()
-    return QCNN.load(network) if is_file else QCNN.pretrained(str(network))

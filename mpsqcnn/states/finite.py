@@ -71,8 +71,10 @@ class FiniteMPS(MPS):
             gauge /= np.linalg.norm(gauge) or 1
         *inner, last = self.segment(cell, first)
         state = InfiniteMPS([*inner, last @ dagger(gauge)]).branches[0]
-        accuracy = state.accuracy + (errors[cell] * max(1, state.correlation_length())) ** 2
-        return InfiniteMPS.from_branches(state.canonical, min(accuracy, 1))
+        length = max(1.0, state.correlation_length())
+        if 8 * length > self.length:  # the two ends reach the middle
+            return state.with_accuracy(1)
+        return state.with_accuracy(state.accuracy + (errors[cell] * length) ** 2)
 
     def transformed(self, element: Element) -> "FiniteMPS":
         return FiniteMPS([element.on_tensor(t, site) for site, t in enumerate(self.tensors)])

@@ -27,7 +27,8 @@ class InfiniteMPS(MPS):
     with equal weight on each of its `branches`.
 
     `accuracy` is the infidelity per site between these tensors and the state that they stand
-    for: 0 for exact tensors. If it is not given, it is estimated from the smallest Schmidt value.
+    for: 0 for exact tensors, and 1 if nothing can be concluded from them. If it is not given, it is
+    estimated from the smallest Schmidt value.
 
     >>> ghz = InfiniteMPS([[[[1, 0], [0, 0]], [[0, 0], [0, 1]]]])
     >>> len(ghz.branches), round(ghz.entropy(), 6)
@@ -83,7 +84,7 @@ class InfiniteMPS(MPS):
         if smallest > _TAIL:
             return _ROUNDING
         length = max(1.0, *(branch.correlation_length() for branch in self.branches))
-        return min(max(smallest * self.chi, _USUAL_DMRG_ERROR * length**2), 1.0)
+        return min(max(smallest * self.chi, _USUAL_DMRG_ERROR * length**2), _TAIL / 10)
 
     def locate(self, sites: int, start: int | None = None) -> int:
         return 0 if start is None else whole_number("a site", start, -MAX_LENGTH, MAX_LENGTH)
@@ -107,7 +108,7 @@ class InfiniteMPS(MPS):
     def _period(self) -> int:
         sites = 4 if self.dim == 2 else 2
         local = np.array([self.density_matrix(sites, start) for start in range(self.cell)])
-        tolerance = 30 * np.sqrt(self.accuracy)
+        tolerance = min(30 * np.sqrt(self.accuracy), 0.01)
         return next(
             shift
             for shift in range(1, self.cell + 1)
@@ -117,6 +118,10 @@ class InfiniteMPS(MPS):
     def translated(self, sites: int) -> "InfiniteMPS":
         """The same state, with site `sites` as its site 0."""
         return self._rebuilt(range(sites, sites + self.cell)) if sites % self.cell else self
+
+    def with_accuracy(self, accuracy: float) -> "InfiniteMPS":
+        """The same state, with another stated accuracy."""
+        return self.from_branches(self.canonical, min(accuracy, 1.0))
 
     def with_cell(self, multiple_of: int) -> "InfiniteMPS":
         """The same state, on the shortest cell that holds whole periods of `multiple_of` sites."""

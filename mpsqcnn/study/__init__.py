@@ -1,0 +1,1 @@
+"""Study files, the runner, the result store, and pictures."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mpsqcnn.errors import InputError
 from mpsqcnn.training.lanes import TILE
-from mpsqcnn.training.ordering import contraction_order
+from mpsqcnn.ordering import contraction_order
 
 MAX_ELEMENTS = 3 * 2**24  # 3 GB with 16 single-precision lanes
 
@@ -48,7 +48,8 @@ def compile_network(
     from address `scratch` upward.
     """
     flows = [leaf in gradients for leaf in range(len(leaves))]
-    pairs = contraction_order([list(leaf.strides) for leaf in leaves], dims, flows)
+    legs = [list(leaf.strides) for leaf in leaves]
+    pairs = contraction_order(legs, dims, traffic=4.0, attempts=6, trained=flows)
     writer = _Writer(dims, scratch)
     values = list(leaves)
     for number, (a, b) in enumerate(pairs):

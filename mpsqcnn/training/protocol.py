@@ -13,21 +13,23 @@ from mpsqcnn.errors import InputError, choose, real_number, whole_number
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.progress import progress_bar
 from mpsqcnn.qcnn.layout import Layout
-from mpsqcnn.qcnn.network import QCNN, Provenance, as_network
+from mpsqcnn.qcnn.network import QCNN, Provenance
+from mpsqcnn.qcnn.catalogue import as_network
 from mpsqcnn.training.classes import FixedPoints, training_classes
 from mpsqcnn.training.descent import Problem
 from mpsqcnn.training.noise import MAX_LAYERS, Noise
 from mpsqcnn.training.schedules import PRESETS, default_stages, paper_stage
 from mpsqcnn.training.simulator import Simulator
+from mpsqcnn.training.symmetry_file import read_symmetry_file
 from mpsqcnn.training.tournament import Tournament
-from mpsqcnn.workers import local_pool, worker_count
+from mpsqcnn.workers import Pool, worker_count
 
 MAX_ROWS = 160  # the optimiser's covariance has (15·rows)² entries
 _MEMORY = 8 * 2**30  # for all workers together, unless their number is given
 
 
 def train(
-    symmetry: str | Symmetry = "time-reversal",
+    symmetry: str | Symmetry | PathLike = "time-reversal",
     qubits: int = 8,
     noise: int = 2,
     seed: int = 0,
@@ -46,12 +48,13 @@ def train(
     preset: str = "default",
     curriculum: bool = False,
     threshold: float = 1.0,
-    checkpoint: PathLike | None = None,
+    out: PathLike | None = None,
     workers: int | None = None,
     progress: bool = False,
 ) -> QCNN:
     """Minimise the cross entropy of softmax(C·p) on fixed points under symmetric noise.
 
+    - `symmetry`: a name, a `Symmetry`, or a .toml file with generators and fixed points.
     - `noise`, `strength`, `disordered`: the layers of noise and their kind; see `Noise`.
     - `steps`: the updates that the winning run takes; `batch`: fresh samples in each.
     - `restarts`: random starts, run side by side; the best are continued.
@@ -62,11 +65,15 @@ def train(
     - `sharpness`: C in the last stage. A larger one buys accuracy with a smaller gap.
     - `curriculum`: train at 1, 2, … `noise` layers, and stop after the first whose test accuracy
       stays below `threshold`. `preset="paper"` takes all of the supplement's settings.
-    - `checkpoint`: a file from which a killed run resumes. It is removed at the end.
+    - `out`: where to save the network. Until then a checkpoint lies beside it, from which a killed
+      run resumes.
 
     The result depends on the seed, but not on `workers` or on interruptions.
     """
     given = dict(locals())
+    if not isinstance(symmetry, str | Symmetry) or str(symmetry).lower().endswith(".toml"):
+        symmetry, in_file = read_symmetry_file(symmetry)  # type: ignore[arg-type]
+        fixed_points = fixed_points or in_file
     symmetry, preset = as_symmetry(symmetry), choose("preset", preset, PRESETS)
     seed = whole_number("seed", seed, 0, 2**63)
     threshold = real_number("threshold", threshold, 0, 1)
@@ -100,18 +107,23 @@ def train(
 
     problem = Problem(layout, classes.ensemble, seed)
     initial = None if first is None else _fitted(first, layout).parameters
+    if out is not None and (Path(out).is_dir() or Path(out).suffix.lower() != ".npz"):
+        raise InputError(f"a trained network is saved to a file that ends in .npz, not to {out}")
+    checkpoint = None if out is None else Path(out).with_suffix(".checkpoint.npz")
     tournament = Tournament(problem, lessons, initial, threshold, checkpoint)
     with (
-        local_pool(count, ordered=True) as pool,
+        Pool(count) as pool,
         progress_bar("training", tournament.work, progress) as report,
     ):
         parameters = tournament.play(pool, report)
     curve = np.array(tournament.standing.curve)
     own = {} if fixed_points is None else classes.states
     made = Provenance(_command(given), seed, int(curve[-1, 2]), curve, own)
-    if checkpoint:
-        Path(checkpoint).unlink()
-    return QCNN(layout, parameters, symmetry, classes.labels, made)
+    network = QCNN(layout, parameters, symmetry, classes.labels, made)
+    if out and checkpoint:
+        network.save(out)
+        checkpoint.unlink()
+    return network
 
 
 def _fitted(network: QCNN, layout: Layout) -> QCNN:
@@ -128,12 +140,12 @@ def _command(given: dict[str, Any]) -> str:
     for name, parameter in inspect.signature(train).parameters.items():
         value = given[name]
         essential = name in ("symmetry", "qubits", "noise", "seed")
-        if name in ("checkpoint", "workers", "progress"):
+        if name in ("out", "workers", "progress"):
             continue
         if essential or (value is not None and value != parameter.default):
             words.append(f"--{name.replace('_', '-')}")
             if isinstance(value, QCNN | Symmetry | dict):
                 words.append("<stored>" if name != "start" else f"<{value!r}>")
             elif value is not True:
-                words.append(Path(value).name if name == "start" else str(value))
+                words.append(Path(value).name if name in ("start", "symmetry") else str(value))
     return shlex.join(words)

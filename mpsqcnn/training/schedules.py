@@ -61,13 +61,14 @@ def default_stages(
         (noise, max(finalists, ceil(restarts / 4)), 0.6, 0.15, early),
         (noise, finalists, 1.0, 0.03, final),
     ]
+    pace = 1.0 if layout.qubits <= 8 else 0.6
     stages, done = [], 0
     for stage_noise, runs, share, rate, stage_sharpness in shares:
         length = round(share * steps) - done
         if length >= _SHORTEST_STAGE or share == 1:
             if not stages:  # in a short run, the first stage that is left does the search
                 runs, rate = restarts, shares[0][3]
-            stages.append(Stage(stage_noise, runs, length, batch, rate, stage_sharpness))
+            stages.append(Stage(stage_noise, runs, length, batch, pace * rate, stage_sharpness))
             done += length
     return stages
 

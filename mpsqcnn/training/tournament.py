@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import joblib
 import numpy as np
 
 from mpsqcnn import archive
@@ -16,6 +15,7 @@ from mpsqcnn.qcnn.gates import gates_from_parameters, parameters_from_gates
 from mpsqcnn.training.descent import Problem, Stream, descend, validate
 from mpsqcnn.training.optimisers import REFRESH
 from mpsqcnn.training.schedules import Stage
+from mpsqcnn.workers import Pool
 
 _TEST_SAMPLES = 1000  # the paper's test set, for its stopping rule
 _SAVE_EVERY = 2.0  # seconds
@@ -73,7 +73,7 @@ class Tournament:
         """The steps of all runs in all stages."""
         return sum(stage.runs * stage.steps for stage in self.stages)
 
-    def play(self, pool: joblib.Parallel, report: Callable[[int, str], None]) -> Array:
+    def play(self, pool: Pool, report: Callable[[int, str], None]) -> Array:
         """The winner's parameters."""
         standing = self.standing
         while not standing.finished:
@@ -87,17 +87,17 @@ class Tournament:
             self._save()
         return parameters_from_gates(standing.runs[0]["gates"])
 
-    def _stretch(self, pool: joblib.Parallel, stage: Stage) -> float:
+    def _stretch(self, pool: Pool, stage: Stage) -> float:
         standing, qubits = self.standing, self.problem.layout.qubits
         length = REFRESH * (10 if qubits <= 8 else 2 if qubits == 16 else 1)
         if stage.dataset:
             length = stage.dataset // stage.batch
         steps = range(standing.step, min(standing.step + length, stage.steps))
         tasks = (
-            joblib.delayed(descend)(self.problem, stage, run, steps, (standing.stage, number))
+            (self.problem, stage, run, steps, (standing.stage, number))
             for number, run in enumerate(standing.runs)
         )
-        runs, scores = zip(*pool(tasks), strict=True)
+        runs, scores = zip(*pool.ordered(descend, tasks), strict=True)
         standing.runs, standing.step = list(runs), steps.stop
         standing.total_steps += len(steps)
         standing.curve += [
@@ -106,18 +106,18 @@ class Tournament:
         ]
         return max(score.accuracy for score in scores)
 
-    def _scores(self, pool: joblib.Parallel, stage: Stage, count: int, stream: Stream) -> Array:
+    def _scores(self, pool: Pool, stage: Stage, count: int, stream: Stream) -> Array:
         tasks = (
-            joblib.delayed(validate)(self.problem, stage.noise, run["gates"], count, stream)
+            (self.problem, stage.noise, run["gates"], count, stream)
             for run in self.standing.runs
         )
-        return np.array(list(pool(tasks)))
+        return np.array(pool.ordered(validate, tasks))
 
-    def _passes(self, pool: joblib.Parallel, stage: Stage) -> bool:
+    def _passes(self, pool: Pool, stage: Stage) -> bool:
         scores = self._scores(pool, stage, _TEST_SAMPLES, Stream.STOPPING)
         return bool(scores[:, 1].max() >= self.threshold)
 
-    def _end_stage(self, pool: joblib.Parallel, stage: Stage) -> None:
+    def _end_stage(self, pool: Pool, stage: Stage) -> None:
         standing = self.standing
         standing.stage, standing.step = standing.stage + 1, 0
         standing.finished = standing.stage == len(self.stages) or (

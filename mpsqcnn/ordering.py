@@ -1,8 +1,8 @@
-"""The order in which to contract a tensor network that is also differentiated.
+"""The order in which to contract a tensor network.
 
-Trees are annealed by local rotations (Kalachev, Panteleev and Yung, arXiv:2108.05665). The cost
-is that of `lanes.run`: it counts the backward pass only where a gradient flows, tiles that are
-partly empty, and memory traffic, none of which a general path finder can be told about.
+Trees are annealed by local rotations (Kalachev, Panteleev and Yung, arXiv:2108.05665). Compiled,
+that plans a QCNN in a tenth of a second, and it can count what a general path finder cannot be
+told about: a backward pass only where a gradient flows, and register tiles that are partly empty.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
@@ -11,17 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpsqcnn.jit import kernel
-from mpsqcnn.training.lanes import TILE
 
 _STEPS_PER_DOUBLING = 8  # a leg's dimension is held as round(8 log2 d), in one byte
-_TRAFFIC = 4.0  # multiply-adds that take as long as moving one element
-_ATTEMPTS = 6
+_TILE = 4  # a product with fewer rows or columns takes as long as one with this many
 
 
 def contraction_order(
-    legs: Sequence[Sequence[Hashable]], dims: Mapping[Hashable, int], trained: Sequence[bool]
+    legs: Sequence[Sequence[Hashable]],
+    dims: Mapping[Hashable, int],
+    traffic: float,
+    attempts: int,
+    trained: Sequence[bool] = (),
 ) -> list[tuple[int, int]]:
-    """Pairs to contract, in order. The result of pair k is tensor `len(legs) + k`."""
+    """Pairs to contract, in order. The result of pair k is tensor `len(legs) + k`.
+
+    Moving one element costs `traffic` multiply-adds. Gradients flow to the `trained` tensors.
+    """
     column = {leg: k for k, leg in enumerate(dims)}
     count = len(legs)
     weights = np.zeros((2 * count - 1, len(column)), np.uint8)
@@ -29,20 +34,19 @@ def contraction_order(
         for leg in names:
             weights[tensor, column[leg]] = round(_STEPS_PER_DOUBLING * np.log2(dims[leg]))
     flows = np.zeros(2 * count - 1, np.bool_)
-    flows[:count] = trained
-    trees = (_anneal(weights.copy(), flows.copy(), 60 * count, seed) for seed in range(_ATTEMPTS))
+    flows[: len(trained)] = trained
+    sweeps = 60 * min(count, 300)
+    trees = (_anneal(weights.copy(), flows.copy(), traffic, sweeps, k) for k in range(attempts))
     _, children = min(trees, key=lambda tree: tree[0])
 
-    pairs: list[tuple[int, int]] = []
-
-    def visit(node: int) -> int:
-        if node < count:
-            return node
-        pairs.append((visit(int(children[node, 0])), visit(int(children[node, 1]))))
-        return count + len(pairs) - 1
-
-    visit(2 * count - 2)
-    return pairs
+    # Depth first, so that few intermediate tensors are alive at once.
+    stack, nodes = [2 * count - 2], []
+    while stack:
+        if (node := stack.pop()) >= count:
+            nodes.append(node)
+            stack += children[node].tolist()
+    number = {node: count + k for k, node in enumerate(reversed(nodes))}
+    return [(number.get(a, a), number.get(b, b)) for a, b in children[nodes[::-1]].tolist()]
 
 
 @kernel
@@ -54,21 +58,21 @@ def _merged_size(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> float:
 
 
 @kernel
-def _cost(a: float, b: float, out: float, a_flows: bool, b_flows: bool) -> float:
+def _cost(a: float, b: float, out: float, a_flows: bool, b_flows: bool, traffic: float) -> float:
     inner = np.sqrt(a * b / out)
     rows, columns = a / inner, b / inner
-    traffic = _TRAFFIC * (a + b + out)
-    cost = max(rows, TILE) * max(columns, TILE) * inner + traffic
+    traffic *= a + b + out
+    cost = max(rows, _TILE) * max(columns, _TILE) * inner + traffic
     if a_flows:
-        cost += max(rows, TILE) * max(inner, TILE) * columns + traffic
+        cost += max(rows, _TILE) * max(inner, _TILE) * columns + traffic
     if b_flows:
-        cost += max(columns, TILE) * max(inner, TILE) * rows + traffic
+        cost += max(columns, _TILE) * max(inner, _TILE) * rows + traffic
     return float(cost)
 
 
 @kernel
 def _anneal(
-    weights: NDArray[np.uint8], flows: NDArray[np.bool_], sweeps: int, seed: int
+    weights: NDArray[np.uint8], flows: NDArray[np.bool_], traffic: float, sweeps: int, seed: int
 ) -> tuple[float, NDArray[np.int64]]:
     np.random.seed(seed)  # noqa: NPY002 (Numba's own generator; NumPy's is untouched)
     nodes = len(weights)
@@ -85,7 +89,7 @@ def _anneal(
             flows[node] = flows[a] or flows[b]
         size[node] = _merged_size(weights[node], nothing)
         if node >= count:
-            cost[node] = _cost(size[a], size[b], size[node], flows[a], flows[b])
+            cost[node] = _cost(size[a], size[b], size[node], flows[a], flows[b], traffic)
 
     lowest, best = np.inf, children.copy()
     for sweep in range(sweeps):
@@ -99,8 +103,8 @@ def _anneal(
                 continue
             a, b = children[low, twig], children[low, 1 - twig]
             merged, merged_flows = _merged_size(weights[a], weights[c]), flows[a] or flows[c]
-            low_cost = _cost(size[a], size[c], merged, flows[a], flows[c])
-            top_cost = _cost(merged, size[b], size[top], merged_flows, flows[b])
+            low_cost = _cost(size[a], size[c], merged, flows[a], flows[c], traffic)
+            top_cost = _cost(merged, size[b], size[top], merged_flows, flows[b], traffic)
             ratio = (cost[low] + cost[top]) / (low_cost + top_cost)
             if ratio >= 1 or np.random.random() < ratio**coldness:  # noqa: NPY002
                 children[low, 1 - twig], children[top, 1 - side] = c, b

@@ -1,0 +1,95 @@
+"""The subcommands that make phase diagrams."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from mpsqcnn.cli.options import Workers
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Out = Annotated[Path | None, Option(help="The folder for the results. Running again resumes.")]
+Scheduler = Annotated[str | None, Option(help="Run on the Dask scheduler at this address.")]
+Shard = Annotated[str | None, Option(help="I/N: solve every N-th point, for a job array.")]
+Pdf = Annotated[bool, Option("--pdf", help="Write a PDF beside the PNG.")]
+
+
+def phase_diagram(
+    model: Annotated[
+        str,
+        Argument(
+            help="cluster-ising, h1, h2, h3, h4, alternating-heisenberg, heisenberg-detour, "
+            "unknown-phase, cluster-xx or haldane."
+        ),
+    ] = "cluster-ising",
+    points: Annotated[int | None, Option(help="How many; a triangle rounds up.")] = None,
+    out: Out = None,
+    network: Annotated[
+        list[str] | None, Option(help="A shipped network, cluster-DEPTH or a file. Repeatable.")
+    ] = None,
+    measure: Annotated[
+        list[str] | None, Option(help="Such as 'string_order(ZY, X, YZ)'. Repeatable.")
+    ] = None,
+    refine: Annotated[float | None, Option(help="Locate transitions to this tolerance.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    shard: Shard = None,
+    pdf: Pdf = False,
+) -> None:
+    """Draw a built-in model's phase diagram."""
+    from mpsqcnn.study import runner
+
+    out = out or Path(model.strip().lower())
+    table = runner.phase_diagram(
+        model, points, out, networks=network, measurements=measure or (), refine=refine,
+        workers=workers, scheduler=scheduler, shard=shard, pdf=pdf, progress=True,
+    )  # fmt: skip
+    _summarise(table, out, shard)
+
+
+def sweep(
+    study: Annotated[Path, Argument(help="A TOML study file.")],
+    out: Out = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    shard: Shard = None,
+    pdf: Pdf = False,
+) -> None:
+    """Run a study of your own."""
+    from mpsqcnn.study import runner
+
+    out = out or Path(study.stem if study.suffix else f"{study.name}-results")
+    table = runner.sweep(
+        study, out, workers=workers, scheduler=scheduler, shard=shard, pdf=pdf, progress=True
+    )
+    _summarise(table, out, shard)
+
+
+def plot(folder: Annotated[Path, Argument(help="A finished study.")], pdf: Pdf = False) -> None:
+    """Redraw a study's picture without computing anything."""
+    from mpsqcnn.study import pictures
+
+    pictures.plot(folder, pdf)
+    print(f"wrote {folder / 'phase-diagram.png'}")
+
+
+def _summarise(table: "pd.DataFrame", out: Path, shard: str | None) -> None:
+    if table.empty:
+        print("this shard has no points")
+        return
+    counts = ", ".join(f"{n} {label}" for label, n in table["phase"].value_counts().items())
+    print(f"{len(table)} points: {counts}")
+    for found in table.attrs.get("transitions", [])[:20]:
+        names = list(found)[: list(found).index("uncertainty")]
+        place = ", ".join(f"{name} = {found[name]:.6g}" for name in names)
+        print(f"{found['before']} to {found['after']} at {place} +- {found['uncertainty']:.2g}")
+    if shard is None:
+        print(f"wrote {out / 'results.csv'} and {out / 'phase-diagram.png'}")
+    else:
+        print(f"stored them in {out}; a last run without --shard gathers the table")
+    if len(errors := table["error"][table["error"] != ""]):
+        typer.echo(f"mpsqcnn: {len(errors)} points failed; the first: {errors.iloc[0]}", err=True)
+        raise typer.Exit(int(len(errors) == len(table)))

@@ -1,0 +1,146 @@
+"""The choice between the ways to evaluate a light cone, and the error of those that truncate."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from mpsqcnn.arrays import Array
+from mpsqcnn.errors import InputError
+from mpsqcnn.qcnn import pull_back
+from mpsqcnn.qcnn.contraction import Contraction, Cost, sandwich
+from mpsqcnn.qcnn.evolution import Evolution, Stop
+from mpsqcnn.qcnn.light_cone import LightCone
+from mpsqcnn.qcnn.quimb_objects import quimb_density_matrix
+
+MAX_WORK = 1e13  # multiply-adds for one window
+_CHEAP_WORK = 1e11
+_CHEAP_BOND = 48
+_FLOOR = 32  # bonds this small cost nothing, so they are kept whole
+_COARSER = 6.0
+
+Windows = Sequence[Sequence[Array]]
+
+
+class Values(NamedTuple):
+    """The observables, averaged over the windows, and an error estimate for each."""
+
+    values: Array
+    errors: Array
+    method: str
+    bond: int | None = None
+
+
+class Router:
+    """Holds all that does not depend on the state, so that a sweep pays for it once."""
+
+    def __init__(self, cone: LightCone) -> None:
+        self.cone = cone
+        self._evolutions: dict[tuple[float, int], Evolution] = {}
+        self._contractions: dict[tuple[Evolution | None, int], Contraction] = {}
+
+    def values(self, windows: Windows, method: str, tolerance: float, memory: float) -> Values:
+        """`tolerance` bounds the mean of the observables' errors. `memory` is in bytes."""
+        cone = self.cone
+        dense_bytes = 64 * 4**cone.width * len(cone.strings) if cone.width <= pull_back.MAX_WIDTH else inf
+        if method == "dense" and dense_bytes > memory:
+            raise InputError(
+                f"the dense method takes up to {pull_back.MAX_WIDTH} qubits within the memory "
+                f"limit, but this light cone has {cone.width}"
+            )
+        if method == "dense" or (method == "auto" and dense_bytes <= min(memory, 2**25)):
+            rho = sum(quimb_density_matrix(window) for window in windows) / len(windows)
+            values = (self._dense @ np.ravel(rho)).real
+            return Values(values, 0 * values, "dense")
+
+        widest = max(windows, key=lambda window: max(len(tensor) for tensor in window))
+        loss, floor = tolerance, _FLOOR
+        while True:
+            evolution = self._evolution(loss, floor)
+            stop = self._route(evolution, widest, method, memory, tolerance)
+            values = self._mean(evolution, stop, windows, memory)
+            errors = stop.discarded.copy()
+            if errors.any():
+                # A norm alone can miss a light part of an observable that one state weighs heavily.
+                coarse = self._evolution(_COARSER * max(errors), min(floor, stop.bond) // 2)
+                while coarse.remaining > stop.remaining:
+                    coarse.step()
+                rough = next(other for other in coarse.stops if other.remaining == stop.remaining)
+                errors += abs(values - self._mean(coarse, rough, windows, memory))
+            if errors.mean() <= tolerance:
+                exact = stop.remaining and not errors.any()
+                return Values(values, errors, *(("exact", None) if exact else ("evolution", stop.bond)))
+            loss, floor = loss / 2, 2 * floor
+
+    @cached_property
+    def _dense(self) -> Array:
+        return pull_back.dense_observables(self.cone)
+
+    def _evolution(self, loss: float, floor: int) -> Evolution:
+        if (loss, floor) not in self._evolutions:
+            self._evolutions[loss, floor] = Evolution(self.cone, loss, floor)
+        return self._evolutions[loss, floor]
+
+    def _contraction(self, evolution: Evolution, stop: Stop) -> Contraction:
+        key = (None if stop is evolution.stops[0] else evolution), stop.remaining
+        if key not in self._contractions:
+            self._contractions[key] = Contraction(self.cone, stop)
+        return self._contractions[key]
+
+    def _mean(self, evolution: Evolution, stop: Stop, windows: Windows, memory: float) -> Array:
+        if not stop.remaining:
+            return np.mean([sandwich(stop, window) for window in windows], axis=0)
+        contraction = self._contraction(evolution, stop)
+        return np.mean([contraction.values(window, memory) for window in windows], axis=0)
+
+    def _route(
+        self, evolution: Evolution, window: Sequence[Array], method: str, memory: float, tolerance: float
+    ) -> Stop:
+        """How far to evolve the observables. What is left below that stop is contracted exactly."""
+        costs: dict[int, Cost] = {}
+        best, least = None, MAX_WORK
+
+        def consider(stop: Stop) -> None:
+            nonlocal best, least
+            if method != "evolution" and stop.remaining not in costs:
+                cost = costs[stop.remaining] = self._contraction(evolution, stop).cost(window, memory)
+                if cost.bytes <= memory and cost.multiply_adds < least:
+                    best, least = stop, cost.multiply_adds
+
+        needed = 0.0
+        while method != "exact" and evolution.remaining:
+            coming = evolution.bond * evolution.growth
+            needed = 8 * 6 * (4 * coming) ** 2 * len(self.cone.strings)
+            if evolution.bond > _CHEAP_BOND or needed > memory:
+                consider(evolution.stops[0])
+                if least > _CHEAP_WORK:
+                    consider(evolution.stops[-1])
+                work = 30 * (4 * coming) ** 3 * len(self.cone.strings)
+                if needed > memory or work > least or least <= _CHEAP_WORK:
+                    break
+            evolution.step()
+        if method != "exact" and not evolution.remaining:
+            return evolution.stops[-1]
+        consider(evolution.stops[0])
+        if best is None:
+            raise InputError(_refusal(costs.get(len(self.cone.channels)), needed, memory, tolerance))
+        return best
+
+
+def _refusal(exact: Cost | None, evolving: float, memory: float, tolerance: float) -> str:
+    needs = []
+    if exact and exact.bytes < inf:
+        needs.append(
+            f"exact contraction needs {exact.bytes / 2**30:.3g} GB and "
+            f"{exact.multiply_adds:.0e} operations"
+        )
+    elif exact:
+        needs.append("it has too many gates to contract exactly")
+    if evolving:
+        needs.append(f"truncating to {tolerance:g} needs at least {evolving / 2**30:.3g} GB")
+    return (
+        f"this circuit is out of reach within {memory / 2**30:.3g} GB and {MAX_WORK:.0e} "
+        f"operations: {', and '.join(needs)}; raise the tolerance or the memory, or lower χ"
+    )

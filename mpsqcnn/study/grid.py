@@ -1,0 +1,105 @@
+"""The points of a study: a line, a rectangle or a triangle in its parameters."""
+
+from collections.abc import Mapping
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from mpsqcnn.errors import InputError, real_number, whole_number
+from mpsqcnn.study.formulas import Formula
+from mpsqcnn.tables import Table
+
+MAX_POINTS = 100_000
+
+Point = tuple[float, ...]  # the values of the swept parameters
+
+
+class Range(Table):
+    start: float
+    stop: float
+    points: int = 21
+
+
+class Triangle(Table):
+    """Three parameters that are not negative and have a fixed sum, at `points` or a few more."""
+
+    corners: tuple[str, str, str]
+    sum: float = 1.0
+    points: int = 325
+
+
+class Grid:
+    """`lines` lists the runs of neighbouring points, along each direction."""
+
+    def __init__(self, parameters: Mapping[str, Any], triangle: Triangle | None) -> None:
+        self.names = [name.strip() for name in (*(triangle.corners if triangle else ()), *parameters)]
+        if len({name.lower() for name in self.names}) < len(self.names):
+            raise InputError(f"a parameter is given twice among {', '.join(self.names)}")
+        if bad := [name for name in self.names if not (name.isidentifier() and name != "lambda")]:
+            raise InputError(f"{bad[0]!r} cannot name a parameter: take a plain word such as lam")
+        axes: dict[str, list[float]] = {}
+        self.fixed: dict[str, float] = {}
+        self.derived: dict[str, Formula] = {}
+        for name, given in zip(self.names[3 * bool(triangle) :], parameters.values(), strict=True):
+            if isinstance(given, str):
+                earlier = [n for n in self.names[: self.names.index(name)] if n != name]
+                later = [n.strip() for n, value in parameters.items() if not isinstance(value, str)]
+                self.derived[name] = Formula(given, {*earlier, *later})
+            elif isinstance(given, Mapping | list | tuple | range | np.ndarray):
+                axes[name] = _axis(name, given)
+            else:
+                self.fixed[name] = real_number(f"the parameter {name}", given, -1e100, 1e100)
+        if len(axes) not in ((0,) if triangle else (1, 2)):
+            raise InputError(
+                f"a study sweeps one or two parameters, or a triangle, but this sweeps "
+                f"{len(axes) + 3 * bool(triangle)}; a range is {{ start = 0, stop = 1, points = 21 }}"
+            )
+        self.swept = self.names[:3] if triangle else list(axes)
+        self.shape = "triangle" if triangle else "line" if len(axes) == 1 else "rectangle"
+        self.points, self.lines = _triangle(triangle) if triangle else _rectangle(*axes.values())
+
+    def values(self, point: Point) -> dict[str, float]:
+        """Every parameter's value at a point."""
+        values = {**dict(zip(self.swept, point, strict=True)), **self.fixed}
+        for name, formula in self.derived.items():
+            values[name] = formula(values)
+        return values
+
+
+def rounded(value: float) -> float:
+    """To 13 digits, so that a point that two grids share is found again in the store."""
+    return float(f"{value:.13g}") + 0.0
+
+
+def _axis(name: str, given: Any) -> list[float]:
+    if isinstance(given, Mapping):
+        span = Range.checked(given, f"parameters.{name}")
+        given = np.linspace(span.start, span.stop, whole_number("points", span.points, 1, MAX_POINTS))
+        given[abs(given) < 1e-14 * abs(given).max()] = 0
+    whole_number(f"the number of values of {name}", len(given), 1, MAX_POINTS)
+    return sorted({rounded(real_number(f"a value of {name}", v, -1e100, 1e100)) for v in given})
+
+
+def _rectangle(*axes: list[float]) -> tuple[list[Point], list[list[Point]]]:
+    whole_number("the number of points", prod(map(len, axes)), 1, MAX_POINTS)
+    points = list(product(*axes))
+    if len(axes) == 1:
+        return points, [points]
+    width = len(axes[1])
+    rows = [points[k : k + width] for k in range(0, len(points), width)]
+    return points, rows + [points[k::width] for k in range(width)]
+
+
+def _triangle(triangle: Triangle) -> tuple[list[Point], list[list[Point]]]:
+    wanted = whole_number("points", triangle.points, 1, MAX_POINTS)
+    real_number("the triangle's sum", triangle.sum, 1e-100, 1e100)
+    steps = next(n for n in range(1, wanted + 1) if (n + 1) * (n + 2) >= 2 * wanted)
+
+    def point(first: int, second: int) -> Point:
+        return tuple(rounded(triangle.sum * k / steps) for k in (first, second, steps - first - second))
+
+    rows = [[point(i, j) for j in range(steps + 1 - i)] for i in range(steps + 1)]
+    columns = [[point(i, j) for i in range(steps + 1 - j)] for j in range(steps + 1)]
+    return [point for row in rows for point in row], rows + columns

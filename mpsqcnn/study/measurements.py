@@ -1,0 +1,186 @@
+"""What a study measures on each state. Each measurement has a key, under which it is stored."""
+
+import hashlib
+import inspect
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any, Protocol
+
+import numpy as np
+
+from mpsqcnn.errors import InputError, choose
+from mpsqcnn.operators.symmetry import Symmetry
+from mpsqcnn.order import invariants, strings, swaps
+from mpsqcnn.qcnn.circuit import Circuit
+from mpsqcnn.qcnn.light_cone import DeviceNoise
+from mpsqcnn.qcnn.network import QCNN
+from mpsqcnn.qcnn.shots import majority_vote
+from mpsqcnn.states.finite import infinite_part
+from mpsqcnn.states.mps import MPS
+from mpsqcnn.tables import Table
+from mpsqcnn.version import __version__
+
+Cells = dict[str, Any]
+_TRAINED_PERIOD = 2  # that of brick noise
+
+
+def digest(*parts: Any) -> str:
+    """A short hash of JSON-like values and arrays."""
+
+    def plain(array: Any) -> str:
+        return hashlib.sha256(np.ascontiguousarray(array).tobytes()).hexdigest()
+
+    return hashlib.sha256(json.dumps(parts, default=plain).encode()).hexdigest()[:24]
+
+
+class Measurement(Protocol):
+    @property
+    def key(self) -> str: ...
+
+    def __call__(self, state: MPS) -> Cells: ...
+
+
+def _level(state: MPS, level: int = 0, bond: int | None = None) -> float:
+    spectrum = state.entanglement_spectrum(bond)
+    return float(spectrum[level]) if 0 <= level < len(spectrum) else np.nan
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "entropy": MPS.entropy,
+    "entanglement_spectrum": _level,
+    "correlation_length": lambda state: infinite_part(state).correlation_length(),
+    **{
+        function.__name__: function
+        for function in (
+            invariants.spt_invariant,
+            strings.expectation_value,
+            strings.correlation_function,
+            strings.string_order,
+            swaps.ti_order,
+            swaps.segment_inversion,
+            swaps.haegeman_order,
+            swaps.partial_reflection,
+            swaps.partial_time_reversal,
+        )
+    },
+}
+
+
+class Call:
+    """One of `FUNCTIONS`, written as in "string_order(ZY, X, YZ, length=8)"."""
+
+    def __init__(self, text: str, symmetry: Symmetry | None) -> None:
+        written = re.fullmatch(r"\s*([\w-]+)\s*(?:\((.*)\))?\s*", text)
+        if not written:
+            raise InputError(f"cannot read the measurement {text!r}: write it like ti_order(16)")
+        self.name = choose("measurement", written[1], FUNCTIONS)
+        signature = inspect.signature(FUNCTIONS[self.name])
+        names = list(signature.parameters)[1:]
+        positional, keywords = [], {}
+        for argument in written[2].split(",") if (written[2] or "").strip() else ():
+            keyword, _, value = argument.rpartition("=")
+            if keyword:
+                keywords[choose(f"argument of {self.name}", keyword, names)] = _literal(value)
+            else:
+                positional.append(_literal(value))
+        try:
+            self.arguments = dict(list(signature.bind(None, *positional, **keywords).arguments.items())[1:])
+        except TypeError as error:
+            raise InputError(f"{text}: {error}; it takes ({', '.join(names)})") from None
+        if symmetry and "symmetry" in names and _suits(self.name, symmetry):
+            self.arguments.setdefault("symmetry", symmetry)
+        plain = {k: v.to_record() if isinstance(v, Symmetry) else v for k, v in self.arguments.items()}
+        self.key = digest(__version__, self.name, plain)
+
+    def __call__(self, state: MPS) -> Cells:
+        value = complex(FUNCTIONS[self.name](state, **self.arguments))
+        return {"": value.real} | ({"imag": value.imag} if abs(value.imag) > 1e-9 else {})
+
+
+def _literal(text: str) -> Any:
+    text = text.strip().strip("'\"")
+    if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", text, re.IGNORECASE):
+        return int(text) if text.lstrip("+-").isdigit() else float(text)
+    return {"inf": inf, "true": True, "false": False, "none": None}.get(text.lower(), text)
+
+
+def _suits(name: str, symmetry: Symmetry) -> bool:
+    """Whether the study's symmetry can stand in for this function's default one."""
+    kinds = [element.antiunitary for element in symmetry.generators]
+    if name == "spt_invariant":
+        return kinds in ([True], [False, False])
+    return kinds == ([False, False] if name == "haegeman_order" else [True])
+
+
+@dataclass(frozen=True)
+class Phase:
+    """The invariants' label. If `leaning`, it is that of the state at hand, accurate or not."""
+
+    symmetry: Symmetry
+    leaning: bool = False
+
+    @property
+    def key(self) -> str:
+        return digest(__version__, "phase", self.symmetry.to_record(), self.leaning)
+
+    def __call__(self, state: MPS) -> Cells:
+        whole = infinite_part(state)
+        if self.leaning:
+            whole = whole.with_accuracy(0.002 / max(1, whole.branches[0].correlation_length()))
+        return {"phase": invariants.phase(whole, self.symmetry)}
+
+
+class Evaluation(Table):
+    """How a study's networks are evaluated."""
+
+    tolerance: float = 1e-9
+    memory: float = 4.0
+    depolarising: float = 0.0
+    readout: float = 0.0
+    shots: int | None = None
+
+
+_KEPT_CIRCUITS: dict[str, Circuit] = {}
+
+
+@dataclass(frozen=True)
+class Network:
+    """A trained network's vote and probabilities, or any other circuit's expectation value."""
+
+    circuit: Circuit
+    evaluation: Evaluation
+    key: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        circuit = self.circuit
+        symmetry = circuit.symmetry and circuit.symmetry.to_record()
+        labels = circuit.labels if isinstance(circuit, QCNN) else None
+        described = circuit.qubits, circuit.gates, circuit.readout, circuit.basis, symmetry, labels
+        object.__setattr__(self, "key", digest(__version__, described, self.evaluation.model_dump()))
+
+    def __call__(self, state: MPS) -> Cells:
+        # Each task brings a worker a fresh copy. The first one holds the plans, so it is kept.
+        if self.key not in _KEPT_CIRCUITS and len(_KEPT_CIRCUITS) >= 16:
+            _KEPT_CIRCUITS.clear()
+        circuit, settings = _KEPT_CIRCUITS.setdefault(self.key, self.circuit), self.evaluation
+        output = circuit.evaluate(
+            state,
+            "probabilities" if isinstance(circuit, QCNN) else "expectation",
+            noise=DeviceNoise(settings.depolarising, settings.readout),
+            tolerance=settings.tolerance,
+            memory=settings.memory,
+        )
+        error = {"qcnn_error": output.error} if output.error else {}
+        if not isinstance(circuit, QCNN):
+            return {"": output.value, **error}
+        second, first = np.sort(output.value)[-2:]
+        decided = first - second > 2 * output.error + 1e-12
+        cells = {"qcnn_phase": circuit.labels[np.argmax(output.value)] if decided else "unresolved"}
+        cells |= {f"p_{label}": p for label, p in zip(circuit.labels, output.value.tolist(), strict=True)}
+        if settings.shots:
+            vote = majority_vote(output.value, circuit.labels, settings.shots, 0)
+            error["qcnn_confidence"] = vote.confidence
+        return {**cells, **error, "period_too_long": _TRAINED_PERIOD % infinite_part(state).period() > 0}

@@ -1,0 +1,111 @@
+"""Bisection of the places where the phase changes.
+
+Converged points cannot come arbitrarily close to a continuous transition. Once bisection meets an
+unresolved one, it goes on with states of fixed χ, which lean to one side even there. The place
+where they switch moves towards the transition as χ doubles, and that move enters the uncertainty.
+"""
+
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from itertools import pairwise
+from math import dist
+from typing import NamedTuple
+
+from mpsqcnn.study.grid import Point, rounded
+
+_BONDS = (16, 32, 64)
+
+
+class Probe(NamedTuple):
+    """A request for the phase at a point: the converged one, or the leaning at a fixed `chi`."""
+
+    point: Point
+    chi: int | None = None
+
+
+class Transition(NamedTuple):
+    """`low` and `high` are the nearest converged points. `chi` is that of the last leaning."""
+
+    point: Point
+    uncertainty: float
+    before: str
+    after: str
+    low: Point
+    high: Point
+    chi: int | None
+
+
+_Search = Generator[Probe, str, list[Transition]]
+
+
+def refine(
+    lines: Sequence[Sequence[Point]],
+    phases: Mapping[Point, str],
+    tolerance: float,
+    ask: Callable[[list[Probe]], list[str]],
+) -> list[Transition]:
+    """All searches advance together, so that each round of probes runs in parallel."""
+    answers: dict[_Search, str | None] = dict.fromkeys(_searches(lines, phases, tolerance))
+    found: list[Transition] = []
+    while answers:
+        probes = {}
+        for search, answer in answers.items():
+            try:
+                probes[search] = next(search) if answer is None else search.send(answer)
+            except StopIteration as finished:
+                found += finished.value
+        answers = dict(zip(probes, ask(list(probes.values())), strict=True))
+    return sorted(found, key=lambda transition: transition.point)
+
+
+def _searches(
+    lines: Sequence[Sequence[Point]], phases: Mapping[Point, str], tolerance: float
+) -> Iterator[_Search]:
+    for line in lines:
+        resolved = [point for point in line if phases[point] != "unresolved"]
+        for low, high in pairwise(resolved):
+            if phases[low] != phases[high]:
+                yield _bisect(low, high, phases[low], phases[high], tolerance)
+
+
+def _between(low: Point, high: Point, share: float) -> Point:
+    return tuple(rounded(a + share * (b - a)) for a, b in zip(low, high, strict=True))
+
+
+def _bisect(low: Point, high: Point, before: str, after: str, tolerance: float) -> _Search:
+    while dist(low, high) > 2 * tolerance:
+        middle = _between(low, high, 0.5)
+        label = yield Probe(middle)
+        if label == before:
+            low = middle
+        elif label == after:
+            high = middle
+        elif label == "unresolved":
+            return [(yield from _lean(low, high, before, after, tolerance))]
+        else:
+            first = yield from _bisect(low, middle, before, label, tolerance)
+            return first + (yield from _bisect(middle, high, label, after, tolerance))
+    return [Transition(_between(low, high, 0.5), dist(low, high) / 2, before, after, low, high, None)]
+
+
+def _lean(
+    low: Point, high: Point, before: str, after: str, tolerance: float
+) -> Generator[Probe, str, Transition]:
+    """A small χ can open a false phase at the transition, so its two edges are found apart."""
+    width, earlier = dist(low, high), None
+    for chi in _BONDS:
+        seen = {0.0: before, 1.0: after}
+        edges = []
+        for label, inside, outside in ((before, 0.0, 1.0), (after, 1.0, 0.0)):
+            while width * abs(outside - inside) > tolerance / 2:
+                share = (inside + outside) / 2
+                if share not in seen:
+                    seen[share] = yield Probe(_between(low, high, share), chi)
+                inside, outside = (share, outside) if seen[share] == label else (inside, share)
+            edges.append(inside)
+        centre = sum(edges) / 2
+        moved = 0.5 if earlier is None else abs(centre - earlier)
+        uncertainty = min(abs(edges[1] - edges[0]) / 2 + moved, max(centre, 1 - centre)) * width
+        if earlier is not None and uncertainty <= tolerance:
+            break
+        earlier = centre
+    return Transition(_between(low, high, centre), uncertainty, before, after, low, high, chi)

@@ -1,0 +1,187 @@
+"""Run a study, from its definition to its table and picture."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mpsqcnn.archive import PathLike
+from mpsqcnn.errors import InputError, choose
+from mpsqcnn.operators.models import MODELS
+from mpsqcnn.progress import progress_bar
+from mpsqcnn.qcnn.circuit import Circuit
+from mpsqcnn.qcnn.network import QCNN
+from mpsqcnn.study.definition import Study, model_sweep
+from mpsqcnn.study.grid import Point
+from mpsqcnn.study.measurements import Cells, Phase
+from mpsqcnn.study.pictures import draw
+from mpsqcnn.study.style import save_picture
+from mpsqcnn.study.points import Job, complete
+from mpsqcnn.study.refinement import Probe, Transition, refine
+from mpsqcnn.study.results import Outline, Results
+from mpsqcnn.study.store import Record, Store
+from mpsqcnn.workers import Pool, worker_count
+
+_LEANING = {"max_correlation_length": 1e4, "max_sweeps": 200}
+
+
+def sweep(
+    study: Mapping[str, Any] | PathLike,
+    out: PathLike | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    shard: str | None = None,
+    pdf: bool = False,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """Solve and measure each point of a study: a TOML file, or a dict with the same keys.
+
+    With `out`, the points are stored there as they finish, so that running again resumes, and
+    results.csv and phase-diagram.png are written at the end. Refined transitions are in
+    transitions.csv, and in the table's `attrs["transitions"]`.
+
+    `scheduler` is the address of a Dask scheduler to run on. `shard="I/N"` solves only every
+    N-th point, and leaves the table to a last run without it.
+    """
+    plan = Study(study)
+    points = plan.grid.points if shard is None else _shard(plan.grid.points, shard, out)
+    folder = None if out is None else Path(out)
+    with Pool(worker_count(workers, len(points)), scheduler) as pool:
+        run = _Run(plan, Store(folder), pool, progress)
+        run.solve(points)
+        transitions = run.transitions() if plan.refine and shard is None else None
+    table = run.table()
+    if transitions is not None:
+        table.attrs["transitions"] = transitions.to_dict("records")
+    if folder and shard is None:
+        results = Results(_outline(plan), table, transitions)
+        results.write(folder)
+        save_picture(draw(results), folder / "phase-diagram", pdf)
+    return table
+
+
+def phase_diagram(
+    model: str = "cluster-ising",
+    points: int | None = None,
+    out: PathLike | None = None,
+    *,
+    networks: Sequence[Circuit | PathLike] | None = None,
+    measurements: Sequence[str] | Mapping[str, str] = (),
+    refine: float | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """`sweep` along a built-in model's own path. The other options are those of `sweep`."""
+    found = MODELS[choose("model", model, MODELS)]
+    extras = {"networks": networks, "measurements": measurements, "refine": refine}
+    return sweep({"model": found.name, **model_sweep(found, points), **extras}, out, **options)
+
+
+def _shard(points: list[Point], shard: str, out: PathLike | None) -> list[Point]:
+    """I counts modulo N, so an array numbered from 0 and one numbered from 1 both cover all."""
+    written = re.fullmatch(r"\s*(\d{1,9})\s*/\s*([1-9]\d{0,8})\s*", str(shard))
+    if not written or int(written[1]) > int(written[2]):
+        raise InputError(f"a shard is written I/N with I from 0 to N, such as 3/8; got {shard!r}")
+    if out is None:
+        raise InputError("a shard needs a folder to store its points in")
+    return points[int(written[1]) % int(written[2]) :: int(written[2])]
+
+
+class _Run:
+    def __init__(self, study: Study, store: Store, pool: Pool, progress: bool) -> None:
+        self._study, self._store, self._pool, self._progress = study, store, pool, progress
+        self._rows: dict[Point, Cells] = {}
+
+    def solve(self, points: Sequence[Point]) -> None:
+        with progress_bar("points", len(points), self._progress) as report:
+            self._phases([Probe(point) for point in points], lambda done: report(done, ""))
+
+    def transitions(self) -> pd.DataFrame:
+        study, asked = self._study, 0
+        phases = {point: row["phase"] for point, row in self._rows.items()}
+        with progress_bar("refining", None, self._progress) as report:
+
+            def ask(probes: list[Probe]) -> list[str]:
+                nonlocal asked
+                labels = self._phases(probes, lambda done: report(asked + done, ""))
+                asked += len(probes)
+                return labels
+
+            found = refine(study.grid.lines, phases, study.refine or 0, ask)
+        swept = study.grid.swept
+        bounds = [f"{name}_{end}" for end in ("low", "high") for name in swept]
+        columns = [*swept, "uncertainty", "before", "after", *bounds, "method"]
+        return pd.DataFrame(list(map(_transition_row, found)), columns=columns)
+
+    def table(self) -> pd.DataFrame:
+        rows = [self._rows[point] for point in sorted(self._rows)]
+        fullest = max(rows, key=len, default={})
+        return pd.DataFrame(rows, columns=list(dict.fromkeys(c for row in (fullest, *rows) for c in row)))
+
+    def _phases(self, probes: list[Probe], report: Callable[[int], None]) -> list[str]:
+        """Converged probes also become rows of the table."""
+        study, jobs = self._study, []
+        leaning = [Phase(study.symmetry, leaning=True)] if study.symmetry else []
+        for point, chi in probes:
+            hamiltonian = study.hamiltonians.get(point) or study.hamiltonian(point)
+            if chi is None:
+                jobs.append(Job(hamiltonian, study.solver, list(study.columns.values())))
+            else:
+                jobs.append(Job(hamiltonian, {**study.solver, **_LEANING, "chi_max": chi}, leaning))
+        labels = []
+        for probe, record in zip(probes, complete(jobs, self._store, self._pool, report), strict=True):
+            cells = record.measured.get(leaning[0].key, {}) if probe.chi else self._row(probe.point, record)
+            labels.append(cells.get("phase", "unresolved"))
+        return labels
+
+    def _row(self, point: Point, record: Record) -> Cells:
+        study, solved = self._study, record.solved
+        try:
+            row: Cells = dict(study.grid.values(point))
+        except InputError:
+            row = dict(zip(study.grid.swept, point, strict=True))
+        row |= {"energy": solved.get("energy"), "converged": solved.get("converged", False)}
+        row["phase"] = "unresolved"
+        for name, measurement in study.columns.items():
+            if name != "phase" or row["converged"]:
+                cells = record.measured.get(measurement.key, {})
+                row |= {_column_name(name, part): value for part, value in cells.items()}
+        if study.refine:
+            row["refined"] = point not in study.hamiltonians
+        self._rows[point] = row | solved | {"error": "; ".join(record.errors)}
+        return row
+
+
+def _column_name(measurement: str, part: str) -> str:
+    if measurement in ("", "phase"):
+        return part
+    return f"{measurement}:{part}" if part else measurement
+
+
+def _transition_row(found: Transition) -> list[Any]:
+    method = f"states of χ = {found.chi}" if found.chi else "converged states"
+    return [*found.point, found.uncertainty, found.before, found.after, *found.low, *found.high, method]
+
+
+def _outline(study: Study) -> Outline:
+    model = study.model and study.model.name
+    trained = {name: c for name, c in study.circuits.items() if isinstance(c, QCNN)}
+    votes = {
+        name: (f"{name}:" if name in study.columns else "", list(network.labels))
+        for name, network in trained.items()
+    }
+    finite = study.solver["length"]
+    usual = ["gap"] if study.solver["excitations"] else [] if finite else ["correlation_length"]
+    return Outline(
+        title=study.file.title or model or "",
+        shape=study.grid.shape,
+        swept=study.grid.swept,
+        model=model,
+        symmetry=study.symmetry and study.symmetry.name,
+        votes=votes,
+        expectations=[name for name in study.circuits if name not in trained],
+        measurements=list(dict.fromkeys([*study.file.measurements, *usual * (study.grid.shape == "line")])),
+        known_transitions=study.known_transitions,
+    )

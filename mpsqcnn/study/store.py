@@ -1,0 +1,64 @@
+"""Solved points on disk, each in one file that is named by a hash of what determines it."""
+
+import zipfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mpsqcnn import archive
+from mpsqcnn.errors import InputError
+from mpsqcnn.operators.hamiltonian import Hamiltonian
+from mpsqcnn.states.files import pack_state, unpack_state
+from mpsqcnn.states.mps import MPS
+from mpsqcnn.study.measurements import Cells, digest
+
+_SOLVER_REVISION = 1  # raised by any change that makes stored states stale
+
+
+@dataclass
+class Record:
+    """The solver's report, and each measurement's cells under its key."""
+
+    solved: Cells
+    measured: dict[str, Cells] = field(default_factory=dict)
+    state: MPS | None = None
+    errors: list[str] = field(default_factory=list)
+
+
+def point_key(hamiltonian: Hamiltonian, solver: dict[str, Any]) -> str:
+    terms = sorted((t.names, (t.coefficients + 0.0).tolist()) for t in hamiltonian.terms)
+    return digest(_SOLVER_REVISION, terms, hamiltonian.dim, sorted(solver.items()))
+
+
+class Store:
+    """With no folder, nothing is kept."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder and folder / "points"
+        if self._folder:
+            self._folder.mkdir(parents=True, exist_ok=True)
+
+    def read(self, key: str, with_state: bool) -> Record | None:
+        """None if the point is missing or any part of its file is damaged."""
+        if not self._folder or not (path := self._folder / f"{key}.npz").is_file():
+            return None
+        try:
+            with archive.reading(path, "point") as (header, arrays), zipfile.ZipFile(path) as file:
+                if header["key"] != key or file.testzip():
+                    return None
+                state = unpack_state(header["state"], arrays, "state") if with_state else None
+                return Record(header["solved"], header["measured"], state)
+        except InputError:
+            return None
+
+    def write(self, key: str, record: Record, hamiltonian: Hamiltonian) -> None:
+        if self._folder and record.state:
+            state, arrays = pack_state(record.state, "state")
+            header = {
+                "key": key,
+                "hamiltonian": repr(hamiltonian),
+                "state": state,
+                "solved": record.solved,
+                "measured": record.measured,
+            }
+            archive.write(self._folder / f"{key}.npz", "point", header, arrays)

@@ -1,0 +1,24 @@
+"""A user's own symmetry and fixed points, from a TOML file."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from mpsqcnn.archive import PathLike
+from mpsqcnn.operators.symmetry import Symmetry
+from mpsqcnn.states.files import load_state
+from mpsqcnn.tables import Listed, SymmetryTable, read_toml
+from mpsqcnn.training.classes import FixedPoints
+
+
+class _SymmetryFile(SymmetryTable):
+    fixed_points: dict[str, Annotated[list[str], Listed]] = {}
+
+
+def read_symmetry_file(path: PathLike) -> tuple[Symmetry, FixedPoints | None]:
+    """A fixed point is a name for `fixed_point`, or a state file beside this one."""
+    table = _SymmetryFile.checked(read_toml(path))
+    fixed_points: dict[str, Any] = {
+        label: [load_state(Path(path).parent / name) if Path(name).suffix else name for name in names]
+        for label, names in table.fixed_points.items()
+    }
+    return table.symmetry(2), fixed_points or None
