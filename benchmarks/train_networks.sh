@@ -19,4 +19,5 @@ train time-reversal-8-uniform --symmetry time-reversal --qubits 8 --noise 2 --un
 train z2xz2t-8 --symmetry z2xz2t --qubits 8 --noise 3 --restarts 6 --steps 4000
 train z2xz2t-8-uniform --symmetry z2xz2t --qubits 8 --noise 3 --uniform --restarts 6 --steps 3000
 train time-reversal-16-first --symmetry time-reversal --qubits 16 --noise 2 --start "$folder/time-reversal-8.npz"
-train time-reversal-16 --symmetry time-reversal --qubits 16 --noise 3 --start "$folder/time-reversal-16-first.npz" --steps 2000
+train time-reversal-16-second --symmetry time-reversal --qubits 16 --noise 3 --start "$folder/time-reversal-16-first.npz" --steps 2000
+train time-reversal-16 --symmetry time-reversal --qubits 16 --noise 3 --start "$folder/time-reversal-16-second.npz" --polish --steps 3000 --sharpness 200

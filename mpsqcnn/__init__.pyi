@@ -37,7 +37,14 @@ from .states.files import save_state as save_state
 from .states.finite import FiniteMPS as FiniteMPS
 from .states.fixed_points import fixed_point as fixed_point
 from .states.infinite import InfiniteMPS as InfiniteMPS
+from .study.circuit_plot import draw_circuit as draw_circuit
+from .study.pictures import draw_panel as draw_panel
+from .study.pictures import learning_curve as learning_curve
 from .study.pictures import plot as plot
+from .study.style import figure_style as figure_style
+from .study.style import save_picture as save_picture
+from .qcnn.export import to_qasm as to_qasm
+from .qcnn.observable import leading_strings as leading_strings
 from .study.runner import phase_diagram as phase_diagram
 from .study.runner import sweep as sweep
 from .training.assessment import Assessment as Assessment

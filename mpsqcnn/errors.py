@@ -1,6 +1,6 @@
 """The one error for bad input, and the checks that many modules share."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
 
@@ -13,11 +13,13 @@ class InputError(ValueError):
     """Input that cannot be used. The message is one line that names the cause."""
 
 
-def choose(kind: str, name: object, choices: Iterable[str]) -> str:
+def choose(kind: str, name: object, choices: Collection[str]) -> str:
     """The choice that `name` spells, whatever its letter case and surrounding spaces."""
     known = {choice.lower(): choice for choice in choices}
-    typed = str(name).strip().lower().replace("_", "-")
-    for spelling in (typed, typed.replace("-", "_")):
+    if isinstance(name, str) and name in choices:
+        return name
+    typed = str(name).strip().lower()
+    for spelling in (typed, typed.replace("_", "-"), typed.replace("-", "_")):
         if spelling in known:
             return known[spelling]
     close = get_close_matches(typed, known, n=1)

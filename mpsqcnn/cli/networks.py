@@ -30,6 +30,7 @@ def train(
     disordered: Disordered = False,
     product: Annotated[bool, Option("--product", help="Train on |0…0⟩, not GHZ.")] = False,
     start: Annotated[str | None, Option(help="A network to grow and continue.")] = None,
+    polish: Annotated[bool, Option("--polish", help="Run only the last, gentle stage.")] = False,
     sharpness: Annotated[float | None, Option(help="C in softmax(C·p), last stage.")] = None,
     preset: Annotated[str, Option(help="default, or paper for the paper's settings.")] = "default",
     curriculum: Annotated[

@@ -20,8 +20,8 @@ from tenpy.networks.site import Site
 
 from mpsqcnn.arrays import Array
 from mpsqcnn.groundstate.chain import Chain
-from mpsqcnn.groundstate.environments import Side, boundary, closing, grow, mirrored_site
-from mpsqcnn.groundstate.lanczos import lowest_eigenpair
+from mpsqcnn.groundstate.environments import Side, boundary, grow, mirrored_site
+from mpsqcnn.groundstate.lanczos import TwoSiteProblem, lowest_eigenpair
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, joined
 
@@ -43,6 +43,7 @@ class Engine(TwoSiteDMRGEngine):
     ) -> None:
         self.chi_max, self.svd_min = chi_max, svd_min
         self.discarded, self.saturated, self.energy, self.length = 0.0, False, 0.0, 0
+        self.mixings = 0
         count, infinite = len(start.tensors), isinstance(start, InfiniteMPS)
         self._mpo = chain.sites(0, count)
         self._pairs = [
@@ -71,6 +72,11 @@ class Engine(TwoSiteDMRGEngine):
         )
         self.options.unused.clear()
 
+    @property
+    def is_full(self) -> bool:
+        """With longer terms, states can be missing from a full bond though none is discarded."""
+        return self.saturated or max(self.psi.chi) >= self.chi_max
+
     def tensors(self) -> list[Array]:
         """The current state, nearly right-canonical."""
         return [_block(self.psi.get_B(site, "B"), _TENSOR) for site in range(self.psi.L)]
@@ -79,10 +85,19 @@ class Engine(TwoSiteDMRGEngine):
         self.discarded, self.saturated = 0.0, False
         return super().sweep(optimize, meas_E_trunc)
 
-    def mix(self, sweeps: int) -> None:
+    def widen(self, limit: int) -> bool:
+        """Double χ, up to `limit`, if the last sweep reached it."""
+        wider = min(2 * self.chi_max, limit) if self.is_full else self.chi_max
+        widened, self.chi_max = wider > self.chi_max, wider
+        return widened
+
+    def mix(self, sweeps: int, limit: int) -> None:
         """Sweep with TeNPy's own update and mixer, which opens the bonds to longer terms."""
-        self.trunc_params.update({"chi_max": self.chi_max, "svd_min": self.svd_min})
-        settings = {"amplitude": 1e-3, "decay": 1.5, "disable_after": sweeps}
+        self.chi_max = min(max(self.chi_max, 2 * max(self.psi.chi)), limit)
+        self.trunc_params.update({"chi_max": self.chi_max, "svd_min": self.svd_min / 10})
+        self.lanczos_params.update({"N_min": 2, "N_max": 5})
+        self.mixings += 1
+        settings = {"amplitude": 0.03, "decay": 1.2, "disable_after": sweeps}
         self.mixer = self.DefaultMixer(settings, self.sweeps)
         while self.mixer is not None:
             self.sweep()
@@ -99,15 +114,9 @@ class Engine(TwoSiteDMRGEngine):
         if self.mixer is not None:
             return super().update_local(theta, optimize)
         chi, _, chi_right = theta.shape
-        left, pair = self._left.reshape(-1, chi), self._pairs[self.i0 % len(self._pairs)]
-        right = closing(self._right)
-
-        def apply(vector: Array) -> Array:
-            product = pair @ (left @ vector.reshape(chi, -1)).reshape(chi, -1, chi_right)
-            return product.reshape(-1, len(right)) @ right
-
+        problem = TwoSiteProblem(self._left, self._pairs[self.i0 % len(self._pairs)], self._right)
         excluded = [self._overlap_vector(environment) for environment in self.ortho_to_envs]
-        self.energy, vector = lowest_eigenpair(apply, theta, self.svd_min / 30, excluded)
+        self.energy, vector = lowest_eigenpair(problem, theta, self.svd_min / 30, excluded)
         self.length = self.env.get_LP_age(self.i0) + 2 + self.env.get_RP_age(self.i0 + 1)
         dim = self._mpo[0].shape[2]
         u, values, vh = self._truncated(vector.reshape(chi * dim, -1))

@@ -41,7 +41,7 @@ def solve_finite(
     for _ in range(excitations):
         lower = [level.state for level in levels]
         start = _stirred(lower[0], rng)
-        engine = Engine(chain, start, min(start.chi, settings.chi_max), settings.svd_min, 0, lower)
+        engine = Engine(chain, start, min(start.chi, settings.chi_limit), settings.svd_min, 0, lower)
         levels.append(_relaxed(engine, chain, settings))
     levels.sort(key=lambda level: level.energy)
     lowest = levels[0]
@@ -81,7 +81,7 @@ def _open_ended(tensors: Sequence[Array]) -> FiniteMPS:
 
 def _screened(chain: Chain, vectors: Array, settings: Settings, rng: np.random.Generator) -> Engine:
     start = _open_ended(roughened(vectors, rng))
-    engine = Engine(chain, start, min(_SCREENING_CHI, settings.chi_max), settings.svd_min)
+    engine = Engine(chain, start, min(_SCREENING_CHI, settings.chi_limit), settings.svd_min)
     for _ in range(2):
         engine.sweep()
     return engine
@@ -102,11 +102,11 @@ def _stirred(state: FiniteMPS, rng: np.random.Generator) -> FiniteMPS:
 def _relaxed(engine: Engine, chain: Chain, settings: Settings) -> _Level:
     """Sweep, raising χ whenever it is reached, until the energy has no further to fall."""
     energies: list[float] = []
-    outcome, mixed, residual = Outcome.RESTLESS, False, np.inf
+    outcome, residual = Outcome.RESTLESS, np.inf
     while engine.sweeps < (settings.max_sweeps or _MAX_SWEEPS):
         engine.sweep()
-        if engine.saturated and engine.chi_max < settings.chi_max:
-            engine.chi_max, energies = min(2 * engine.chi_max, settings.chi_max), []
+        if engine.widen(settings.chi_limit):
+            energies = []
             continue
         energies.append(engine.energy / engine.psi.L)
         if len(energies) < 3:
@@ -117,13 +117,13 @@ def _relaxed(engine: Engine, chain: Chain, settings: Settings) -> _Level:
             continue
         variance = unreachable_variance(FiniteMPS(engine.tensors()), chain)
         outcome = Outcome.CHI if engine.saturated else Outcome.SETTLED
-        if outcome is Outcome.CHI or variance < settings.variance_tolerance:
+        if outcome is Outcome.CHI or settings.explains(variance, max(engine.psi.chi), engine.mixings > 0):
             break
-        outcome = Outcome.STUCK
-        if mixed:
+        outcome = Outcome.CHI if engine.is_full else Outcome.STUCK
+        if engine.is_full or engine.mixings == 3:
             break
-        engine.mix(3)
-        mixed, energies = True, []
+        engine.mix(3, settings.chi_limit)
+        energies = []
     state = FiniteMPS(engine.tensors())
     energy, variance = energy_per_site(state, chain), unreachable_variance(state, chain)
     return _Level(energy, state, outcome, variance, engine.discarded, np.sqrt(residual), engine.sweeps)

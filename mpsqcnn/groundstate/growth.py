@@ -10,7 +10,7 @@ from mpsqcnn.errors import InputError
 from mpsqcnn.groundstate.chain import Chain
 from mpsqcnn.groundstate.engine import Engine
 from mpsqcnn.groundstate.environments import energy_per_site
-from mpsqcnn.groundstate.settings import Settings
+from mpsqcnn.groundstate.settings import USUAL_CHI, Settings
 from mpsqcnn.states.canonical import restricted, subleading, widest_division
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import window_density_matrix
@@ -18,6 +18,8 @@ from mpsqcnn.states.mps import window_density_matrix
 _SCREENING_CHI = 8
 _FREE_CHI = 32  # up to here, χ is raised without first asking whether that is worth it
 _LOOSE = 3e-3
+# In two-site updates: between looks at the whole state, at a χ that will be raised, and at the last.
+_REVIEW, _STAGE, _LAST_STAGE = 120, 40, 160
 
 
 class Outcome(Enum):
@@ -28,6 +30,7 @@ class Outcome(Enum):
     CELL = "no unit cell that was tried repeats: the chain may be incommensurate or gapless"
     CRITICAL = "the correlation length passed max_correlation_length: the chain may be gapless"
     CHI = "the bond dimension reached chi_max"
+    HOPELESS = "χ = 256 would not be enough: the chain may be gapless, or else set chi_max or svd_min"
     RESTLESS = "the state was still changing when the sweeps ran out"
     STUCK = "the energy variance stayed above what the truncation explains"
     UNSTABLE = "an excitation of the state may have negative energy: the chain is likely gapless"
@@ -55,8 +58,8 @@ class Growth:
         self.chain, self.settings, self.cell = chain, settings, start.cell
         chi = 1 << (start.chi - 1).bit_length() if warm else _SCREENING_CHI
         depth = min(8 * start.correlation_length(), 400) if warm else 0
-        self.engine = Engine(chain, start, min(chi, settings.chi_max), settings.svd_min, depth)
-        self.residual = 1.0
+        self.engine = Engine(chain, start, min(chi, settings.chi_limit), settings.svd_min, depth)
+        self.residual, self._raised_at = 1.0, 0
         self.branch: InfiniteMPS | None = None
         self._history: list[Array] = []
         self._totals: list[tuple[float, int]] = []
@@ -84,7 +87,7 @@ class Growth:
             self._sweep()
 
     def mix(self) -> None:
-        self.engine.mix(2 + self.chain.reach // self.cell)
+        self.engine.mix(2 + self.chain.reach // self.cell, self.settings.chi_limit)
         self._history.clear()
         self._totals.clear()
 
@@ -93,38 +96,53 @@ class Growth:
         engine, settings = self.engine, self.settings
         limit = settings.max_correlation_length
         budget = 2 * self.cell * settings.max_sweeps if settings.max_sweeps else 200 + 20 * limit
-        review, stage_start, mismatch = self.updates + 120, self.updates, np.inf
+        review, mismatch = self.updates + _REVIEW, np.inf
         while True:
             self._sweep()
-            can_raise = engine.saturated and engine.chi_max < settings.chi_max
+            can_raise = engine.is_full and engine.chi_max < settings.chi_limit
             if can_raise and engine.chi_max < _FREE_CHI:
                 self._raise_chi()
-                stage_start = self.updates
                 continue
-            settled = self.residual < (_LOOSE if can_raise else settings.svd_min)
-            waited = can_raise and self.updates >= stage_start + 40
-            if len(self._totals) < 2 or not (settled or waited or self.updates >= min(review, budget)):
+            # A state whose χ is too small need not settle further than its truncation is good.
+            tolerance = max(settings.svd_min, engine.saturated * engine.discarded**0.5 / 10)
+            settled = self.residual < (_LOOSE if can_raise else tolerance)
+            at_this_chi = self.updates - self._raised_at
+            spent = self.updates >= budget or (
+                engine.saturated and not settings.max_sweeps and at_this_chi > _LAST_STAGE
+            )
+            waited = can_raise and at_this_chi >= _STAGE
+            if len(self._totals) < 2 or not (settled or waited or spent or self.updates >= review):
                 continue
 
             self.branch = self._clean_branch()
             if self.branch is not None:
                 return Outcome.CAT
             earlier, mismatch = mismatch, self.mismatch
-            if mismatch > 1e-4 and (settled and not can_raise or mismatch > 0.7 * earlier):
+            stays = (settled and not can_raise) or mismatch > 0.7 * earlier
+            if stays and mismatch > 1e-4 + 30 * engine.discarded:
                 return Outcome.CELL
             if self.snapshot.state.correlation_length() > limit:
                 return Outcome.CRITICAL
+            if can_raise and self._is_hopeless():
+                return Outcome.HOPELESS
             if can_raise:
                 self._raise_chi()
-                stage_start = self.updates
-            elif settled:
-                return Outcome.CHI if engine.saturated else Outcome.SETTLED
-            elif self.updates >= budget:
-                return Outcome.CHI if engine.saturated else Outcome.RESTLESS
-            review = self.updates + max(120, self.updates // 2)
+            elif settled or spent:
+                return Outcome.CHI if engine.saturated else Outcome.SETTLED if settled else Outcome.RESTLESS
+            review = self.updates + max(self.updates // 3, _REVIEW if engine.chi_max <= _FREE_CHI else _STAGE)
+
+    def _is_hopeless(self) -> bool:
+        """Whether the Schmidt values stay above svd_min at the usual χ, even if they fall faster."""
+        values = self.snapshot.state.schmidt_values(0)
+        if self.settings.chi_max or len(values) <= _FREE_CHI:
+            return False
+        early, late = len(values) // 4, 3 * len(values) // 4
+        slope = np.log(values[late] / values[early]) / np.log(late / early)
+        return bool(values[late] * (USUAL_CHI / late) ** (1.5 * slope) > self.settings.svd_min)
 
     def _raise_chi(self) -> None:
-        self.engine.chi_max = min(2 * self.engine.chi_max, self.settings.chi_max)
+        self.engine.widen(self.settings.chi_limit)
+        self._raised_at = self.updates
         del self._history[:-1]
 
     def _sweep(self) -> None:

@@ -75,6 +75,8 @@ def _may_beat(growth: Growth, attempt: _Attempt) -> bool:
     if attempt.outcome is Outcome.CELL:
         return growth.cell != attempt.growth.cell and growth.mismatch < 0.3 * attempt.growth.mismatch
     allowance = growth.mismatch + 30 * growth.engine.discarded + growth.residual**2
+    if attempt.outcome is not Outcome.SETTLED and allowance > 1e-3:
+        return False  # as entangled as the start that has just failed
     elsewhere = abs(ours.spectra - theirs.spectra).max() > 0.02 + 3 * growth.residual
     return elsewhere and ours.energy - allowance < theirs.energy
 
@@ -91,9 +93,10 @@ def _finished(growth: Growth) -> _Attempt:
         state = growth.snapshot.state
         attempt = _Attempt(growth, outcome, unreachable_variance(state, chain))
         cure = growth.branch
-        if outcome is Outcome.SETTLED and attempt.variance > settings.variance_tolerance:
-            attempt.outcome = Outcome.STUCK
-            if remaining:
+        explained = settings.explains(attempt.variance, state.chi, growth.engine.mixings > 0)
+        if outcome is Outcome.SETTLED and not explained:
+            attempt.outcome = Outcome.CHI if state.chi >= settings.chi_limit else Outcome.STUCK
+            if remaining and attempt.outcome is Outcome.STUCK:
                 growth.mix()
                 continue
         elif outcome is Outcome.SETTLED:

@@ -1,25 +1,51 @@
 """The lowest eigenvector of DMRG's two-site problem, on plain arrays."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import sqrt
 
 import numpy as np
 from scipy.linalg.lapack import dstev
 
 from mpsqcnn.arrays import Array
+from mpsqcnn.groundstate.environments import closing
 
 _MAX_STEPS = 30
+_GAIN = 10
+_SINGLE_FROM = 1000  # entries of the wave function
+
+
+class TwoSiteProblem:
+    """Two environments, and the two MPO tensors between them as one matrix."""
+
+    def __init__(self, left: Array, pair: Array, right: Array) -> None:
+        self._parts = left.reshape(-1, len(left)), pair, closing(right)
+        self._left, self._right = left, right
+
+    def __call__(self, vector: Array) -> Array:
+        left, pair, right = self._parts
+        chi, chi_right = left.shape[1], right.shape[1]
+        product = left @ vector.astype(left.dtype, copy=False).reshape(chi, -1)
+        product = pair @ product.reshape(chi, -1, chi_right)
+        return (product.reshape(-1, len(right)) @ right).ravel()
+
+    def in_single_precision(self) -> tuple["TwoSiteProblem", float]:
+        """The same problem less a constant, and that constant: the energy of all other sites."""
+        sides, shift = [], 0.0
+        for side in (self._left, self._right):
+            energy, rounded = side[0, -1, 0].real, side.astype(np.complex64)
+            rounded[:, -1] = side[:, -1] - energy * side[:, 0]
+            sides.append(rounded)
+            shift += energy
+        return TwoSiteProblem(sides[0], self._parts[1].astype(np.complex64), sides[1]), shift
 
 
 def lowest_eigenpair(
-    apply: Callable[[Array], Array],
-    guess: Array,
-    tolerance: float,
-    orthogonal_to: Sequence[Array] = (),
+    problem: TwoSiteProblem, guess: Array, tolerance: float, orthogonal_to: Sequence[Array] = ()
 ) -> tuple[float, Array]:
-    """Lanczos iteration, until the residual is below `tolerance` or has shrunk thirtyfold.
+    """Lanczos iteration, until the residual is below `tolerance` or has shrunk by `_GAIN`.
 
-    DMRG comes back to every bond, so an update need only gain on its guess.
+    DMRG comes back to every bond, so an update need only gain on its guess. Only the guess's own
+    residual needs double precision: the later vectors make a small correction to it.
     """
     excluded = len(orthogonal_to)
     basis = np.empty((excluded + _MAX_STEPS + 1, guess.size), complex)
@@ -29,17 +55,19 @@ def lowest_eigenpair(
         for _ in range(2):
             vector = vector - (basis[:excluded] @ vector.conj()).conj() @ basis[:excluded]
     basis[excluded] = vector / sqrt(np.vdot(vector, vector).real)
-    diagonal, beside = np.empty(_MAX_STEPS), np.empty(_MAX_STEPS)
+    diagonal, beside, shift = np.empty(_MAX_STEPS), np.empty(_MAX_STEPS), 0.0
     for step in range(_MAX_STEPS):
+        if step == 1 and guess.size >= _SINGLE_FROM:
+            problem, shift = problem.in_single_precision()
         known = basis[: excluded + step + 1]
-        image = apply(known[-1]).ravel()
-        diagonal[step] = np.vdot(known[-1], image).real
-        image -= diagonal[step] * known[-1]  # large, so it goes first, and its rounding after it
+        image = problem(known[-1])
+        overlap = np.vdot(known[-1], image).real
+        image = image - overlap * known[-1]  # large, so it goes first, and its rounding after it
         image -= (known @ image.conj()).conj() @ known
-        beside[step] = norm = sqrt(np.vdot(image, image).real)
+        diagonal[step], beside[step] = overlap + shift, sqrt(np.vdot(image, image).real)
         levels, vectors, _ = dstev(diagonal[: step + 1], beside[: max(step, 1)])
-        residual = norm * abs(vectors[-1, 0])
-        if norm < 1e-11 or (step >= 2 and residual < max(tolerance, beside[0] / 30)):
+        residual = beside[step] * abs(vectors[-1, 0])
+        if beside[step] < 1e-11 or (step >= 2 and residual < max(tolerance, beside[0] / _GAIN)):
             break
-        np.multiply(image, 1 / norm, out=basis[excluded + step + 1])
+        np.multiply(image, 1 / beside[step], out=basis[excluded + step + 1])
     return float(levels[0]), vectors[:, 0] @ known[excluded:]

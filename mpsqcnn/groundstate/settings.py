@@ -7,6 +7,7 @@ from mpsqcnn.errors import real_number, whole_number
 from mpsqcnn.operators.hamiltonian import MAX_CELL
 from mpsqcnn.states.mps import MPS
 
+USUAL_CHI = 256
 MAX_CHI = 1024
 MAX_LENGTH = 1000
 MAX_EXCITATIONS = 8
@@ -18,7 +19,7 @@ State = TypeVar("State", bound=MPS, covariant=True)
 class Settings:
     """The options of `ground_state`."""
 
-    chi_max: int = 256
+    chi_max: int | None = None
     svd_min: float = 1e-5
     cell: int | None = None
     max_correlation_length: float = 60.0
@@ -26,7 +27,8 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        whole_number("chi_max", self.chi_max, 1, MAX_CHI)
+        if self.chi_max is not None:
+            whole_number("chi_max", self.chi_max, 1, MAX_CHI)
         real_number("svd_min", self.svd_min, 1e-7, 1e-2)
         real_number("max_correlation_length", self.max_correlation_length, 1, 1e4)
         whole_number("seed", self.seed, 0, 2**63)
@@ -36,9 +38,15 @@ class Settings:
             whole_number("cell", self.cell, 1, MAX_CELL)
 
     @property
-    def variance_tolerance(self) -> float:
-        """What discarding Schmidt values below `svd_min` can explain, in units of the scale."""
-        return 5e3 * self.svd_min**2
+    def chi_limit(self) -> int:
+        return self.chi_max or USUAL_CHI
+
+    def explains(self, variance: float, chi: int, mixed: bool) -> bool:
+        """Whether truncation alone accounts for an energy variance, in units of the scale.
+
+        Once the mixer has looked for missing states, a little more is put down to it.
+        """
+        return variance < (60 if mixed else 20) * (chi + 10) * self.svd_min**2
 
 
 @dataclass(frozen=True)

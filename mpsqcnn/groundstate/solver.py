@@ -16,7 +16,7 @@ def ground_state(
     length: int | None = None,
     *,
     excitations: int = 0,
-    chi_max: int = Settings.chi_max,
+    chi_max: int | None = None,
     svd_min: float = Settings.svd_min,
     cell: int | None = None,
     max_correlation_length: float = Settings.max_correlation_length,
@@ -25,8 +25,9 @@ def ground_state(
 ) -> GroundState[Any]:
     """The ground state of an infinite chain by iDMRG, or of an open chain of `length` by DMRG.
 
-    `hamiltonian` is a `Hamiltonian` or a TeNPy model. χ is raised, up to `chi_max`, until only
-    Schmidt values below `svd_min` are discarded. The unit cell is found unless `cell` gives it.
+    `hamiltonian` is a `Hamiltonian` or a TeNPy model. χ is raised until only Schmidt values below
+    `svd_min` are discarded, up to `chi_max`. By default that is 256, and an infinite run stops early
+    once its spectrum shows that 256 will not do. The unit cell is found unless `cell` gives it.
     Where a symmetry is broken on the infinite chain, the state is one branch. A run whose
     correlation length passes `max_correlation_length` stops there, unconverged, and so does one
     that uses up `max_sweeps`: by default, enough for that correlation length.

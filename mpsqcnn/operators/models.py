@@ -81,6 +81,7 @@ MODELS = {
             lambda lam: {"ZXZ": 1 - lam, "YXY": lam},
             symmetry="z2xz2t",
             networks=("z2xz2t-8",),
+            points=21,
         ),
         Model(
             "cluster-xx",
@@ -89,6 +90,7 @@ MODELS = {
             transitions=(0.423,),
             symmetry="z2xz2",
             networks=("cluster-1", "cluster-2", "cluster-3", "cluster-4"),
+            points=21,
             defaults={"h1": 0.5},
         ),
         Model(

@@ -87,20 +87,32 @@ def phase(state: MPS, symmetry: str | Symmetry = "time-reversal") -> str:
     return labels.pop() if len(labels) == 1 else "unresolved"
 
 
-def _branch_phase(state: InfiniteMPS, group: Symmetry) -> str:
+def leaning(state: MPS, group: Symmetry, unbroken: bool) -> str:
+    """The phase that a nearly critical state of small χ tends to, however inaccurate it is.
+
+    Between two symmetric phases such a state breaks the symmetry a little. With `unbroken`, that
+    is overlooked, and the leading eigenvector of each overlap still names one side.
+    """
+    branch = infinite_part(state).branches[0]
+    judged = branch.with_accuracy(0.002 / max(1, branch.correlation_length()))
+    return _branch_phase(judged, group, unbroken)
+
+
+def _branch_phase(state: InfiniteMPS, group: Symmetry, unbroken: bool = False) -> str:
     overlaps = {}
     for element in group.elements[1:]:
         overlaps[element] = _overlap_at(state, element, 0)
-        if overlaps[element].verdict is Verdict.BROKEN:
+        if overlaps[element].verdict is Verdict.BROKEN and not unbroken:
             return "SB"
-    values = {
-        elements: _invariant(state, [overlaps[g] for g in elements], len(group.elements)).value
+    found = {
+        elements: _invariant(state, [overlaps[g] for g in elements], len(group.elements))
         for count in (1, 2)
         for elements in combinations(overlaps, count)
         if _has_invariant(*elements)
     }
-    undecided = any(found.verdict is Verdict.UNRESOLVED for found in overlaps.values())
-    if undecided or np.isnan(list(values.values())).any():
+    values = {key: np.sign(i.measured.real) if unbroken else i.value for key, i in found.items()}
+    undecided = any(each.verdict is Verdict.UNRESOLVED for each in overlaps.values())
+    if (undecided and not unbroken) or np.isnan(list(values.values())).any():
         return "unresolved"
     if all(value == 1 for value in values.values()):
         return "trivial"

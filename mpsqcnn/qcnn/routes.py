@@ -111,7 +111,7 @@ class Router:
 
         needed = 0.0
         while method != "exact" and evolution.remaining:
-            coming = evolution.bond * evolution.growth
+            coming = min(evolution.bond * min(evolution.growth, 4), 4 ** min(self.cone.width // 2, 16))
             needed = 8 * 6 * (4 * coming) ** 2 * len(self.cone.strings)
             if evolution.bond > _CHEAP_BOND or needed > memory:
                 consider(evolution.stops[0])

@@ -76,18 +76,19 @@ def positive_fixed_point(apply: Map, start: Array) -> tuple[float, Array]:
         basis[0] = vector / np.linalg.norm(vector)
         projected = np.zeros((_KRYLOV + 1, _KRYLOV))  # real: the map keeps matrices Hermitian
         for size in range(1, _KRYLOV + 1):
-            image = _on_vector(apply, start.shape, basis[size - 1])
+            image = apply(basis[size - 1].reshape(start.shape))
+            image = (image + image.conj().T).ravel() / 2
             for _ in range(2):
                 overlaps = (basis[:size] @ image.conj()).real
                 image = image - overlaps @ basis[:size]
                 projected[:size, size - 1] += overlaps
             rest = projected[size, size - 1] = np.linalg.norm(image)
-            exhausted = rest <= 1e-14 * abs(projected).max()
-            if exhausted or size % 8 == 0:
+            novelty = rest / (abs(projected).max() or 1)
+            if novelty < 1e-4 or size % 8 == 0:
                 values, vectors = np.linalg.eig(projected[:size, :size])
                 best = np.argmax(values.real)
                 radius, weights = float(values[best].real), vectors[:, best]
-                done = exhausted or rest * abs(weights[-1]) <= 1e-15 * radius
+                done = novelty < 1e-14 or rest * abs(weights[-1]) <= 3e-15 * radius
                 if done:
                     break
             basis[size] = image / rest
@@ -95,5 +96,4 @@ def positive_fixed_point(apply: Map, start: Array) -> tuple[float, Array]:
         if done:
             break
     matrix = vector.reshape(start.shape)
-    matrix = matrix + matrix.conj().T
     return radius, matrix / np.copysign(np.linalg.norm(matrix), np.trace(matrix).real)

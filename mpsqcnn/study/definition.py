@@ -41,7 +41,7 @@ def _by_name(given: Any) -> Any:
 class Solver(Table):
     length: int | None = None
     excitations: int = 0
-    chi_max: int = Settings.chi_max
+    chi_max: int | None = None
     svd_min: float = Settings.svd_min
     cell: int | None = None
     max_correlation_length: float = Settings.max_correlation_length

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import ceil
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,7 +10,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch, Polygon
+from matplotlib.patches import Patch, Polygon, Rectangle
 
 from mpsqcnn.arrays import Array
 from mpsqcnn.study.line_plots import EXACT, cell_edges
@@ -27,17 +28,14 @@ _CLUSTER_ISING = (
 
 def draw_maps(results: Results) -> Figure:
     outline, chart = results.outline, Chart(results)
-    values = [*outline.expectations, *outline.measurements]
-    count = len(outline.votes) + 1 + len(values)
-    columns = 2 if count == 4 else min(count, 3)
-    figure = Figure((3.6 * columns + (columns == 1), 3.5 * ceil(count / columns) + 0.6))
-    panels = iter(figure.add_subplot(ceil(count / columns), columns, k + 1) for k in range(count))
-    for name in outline.votes:
-        chart.votes(next(panels), name)
-    chart.phases(next(panels))
-    for name, axes in zip(values, panels, strict=True):
-        chart.values(axes, name)
-    chart.legend(figure)
+    names = [*outline.votes, "phase", *outline.expectations, *outline.measurements]
+    columns = 2 if len(names) == 4 else min(len(names), 3)
+    rows = ceil(len(names) / columns)
+    figure = Figure((3.6 * columns + (columns == 1), 3.5 * rows + 0.6))
+    for number, name in enumerate(names, 1):
+        chart.panel(figure.add_subplot(rows, columns, number), name)
+    handles = chart.legend_handles()
+    figure.legend(handles=handles, loc="outside lower center", ncols=len(handles) or 1)
     figure.suptitle(plain(outline.title))
     return figure
 
@@ -54,16 +52,25 @@ class Chart:
         self._cells = _hexagons(self._centres) if self._triangle else _rectangles(points)
         self._shown: dict[str, str] = {}
 
-    def phases(self, axes: Axes) -> None:
+    def panel(self, axes: Axes, name: str) -> None:
+        """A trained network's vote, the phase, or one column."""
+        if name in self._outline.votes:
+            self._votes(axes, name)
+        elif name == "phase":
+            self._phases(axes)
+        else:
+            self._values(axes, name)
+
+    def _phases(self, axes: Axes) -> None:
         labels = self._table["phase"]
         self._shown |= {label: COLOURS[label] for label in COLOURS if (labels == label).any()}
         self._fill(axes, facecolors=[COLOURS[label] for label in labels])
         if self._transitions is not None and len(self._transitions):
             found = self._placed(self._transitions[self._outline.swept].to_numpy(float))
             axes.plot(*found.T, "o", color="black", markerfacecolor="white", markersize=2.5)
-        axes.set_title(plain(f"phase from the invariants of {self._outline.symmetry or 'no symmetry'}"))
+        axes.set_title(plain(f"phase, from the {self._outline.symmetry or 'missing'} invariants"))
 
-    def votes(self, axes: Axes, network: str) -> None:
+    def _votes(self, axes: Axes, network: str) -> None:
         """The colour of the winning label, paler where its lead over the next is smaller."""
         prefix, labels = self._outline.votes[network]
         columns = [f"{prefix}p_{label}" for label in labels]
@@ -85,23 +92,23 @@ class Chart:
         key.tick_params(labelsize=7, length=2, pad=1)
         key.spines[:].set_visible(False)
 
-    def values(self, axes: Axes, column: str) -> None:
+    def _values(self, axes: Axes, column: str) -> None:
         values = self._table.reindex(columns=[column])[column].to_numpy(float)
         cells = self._fill(axes, array=np.ma.masked_invalid(values), cmap="cividis")
         axes.figure.colorbar(cells, ax=axes, shrink=0.6)
         axes.set_title(symbol(column))
 
-    def legend(self, figure: Figure) -> None:
+    def legend_handles(self) -> list[Patch | Line2D]:
         handles: list[Patch | Line2D] = [
-            Patch(color=colour, label=plain(label))
+            Rectangle((0, 0), 0, 0, color=colour, linewidth=0, label=plain(label))
             for label, colour in self._shown.items()
             if label != "unresolved"
         ]
         if (self._table["phase"] == "unresolved").any():
             handles.append(Line2D([], [], color="black", marker="x", linestyle="", label="unresolved"))
         if self._boundaries():
-            handles.append(Line2D([], [], **EXACT, label="exact boundary"))  # type: ignore[arg-type]
-        figure.legend(handles=handles, loc="outside lower center", ncols=len(handles) or 1)
+            handles.append(Line2D([], [], **EXACT, label="exact boundary"))
+        return handles
 
     def _placed(self, points: Array) -> Array:
         return points / points.sum(axis=1, keepdims=True) @ _CORNERS if self._triangle else points
@@ -117,11 +124,11 @@ class Chart:
             for line in _CLUSTER_ISING
         ]
 
-    def _fill(self, axes: Axes, **colouring: object) -> PolyCollection:
-        cells = PolyCollection(self._cells, edgecolors="face", linewidths=0.3, **colouring)  # type: ignore[arg-type]
+    def _fill(self, axes: Axes, **colouring: Any) -> PolyCollection:
+        cells = PolyCollection(self._cells, edgecolors="face", linewidths=0.3, **colouring)
         axes.add_collection(cells)
         for line in self._boundaries():
-            axes.plot(*line.T, **EXACT)  # type: ignore[arg-type]
+            axes.plot(*line.T, **EXACT)
         if self._outline.symmetry:
             unresolved = self._centres[self._table["phase"] == "unresolved"]
             axes.plot(*unresolved.T, "x", color="black", markersize=2.5, markeredgewidth=0.6, clip_on=False)

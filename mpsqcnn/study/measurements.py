@@ -117,7 +117,7 @@ def _suits(name: str, symmetry: Symmetry) -> bool:
 
 @dataclass(frozen=True)
 class Phase:
-    """The invariants' label. If `leaning`, it is that of the state at hand, accurate or not."""
+    """The invariants' label, or with `leaning`, both of the labels that refinement may need."""
 
     symmetry: Symmetry
     leaning: bool = False
@@ -127,10 +127,12 @@ class Phase:
         return digest(__version__, "phase", self.symmetry.to_record(), self.leaning)
 
     def __call__(self, state: MPS) -> Cells:
-        whole = infinite_part(state)
-        if self.leaning:
-            whole = whole.with_accuracy(0.002 / max(1, whole.branches[0].correlation_length()))
-        return {"phase": invariants.phase(whole, self.symmetry)}
+        if not self.leaning:
+            return {"phase": invariants.phase(state, self.symmetry)}
+        return {
+            "phase": invariants.leaning(state, self.symmetry, unbroken=False),
+            "unbroken": invariants.leaning(state, self.symmetry, unbroken=True),
+        }
 
 
 class Evaluation(Table):

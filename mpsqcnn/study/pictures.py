@@ -3,14 +3,16 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mpsqcnn.archive import PathLike
-from mpsqcnn.errors import InputError
+from mpsqcnn.errors import InputError, choose
 from mpsqcnn.qcnn.network import QCNN
-from mpsqcnn.study.line_plots import draw_lines
-from mpsqcnn.study.map_plots import draw_maps
-from mpsqcnn.study.results import Results
+from mpsqcnn.study.line_plots import EXPECTATIONS, draw_lines, line_panel, phase_strip
+from mpsqcnn.study.map_plots import Chart, draw_maps
+from mpsqcnn.study.results import Outline, Results
 from mpsqcnn.study.style import SERIES, figure_style, save_picture
 
 
@@ -28,6 +30,31 @@ def plot(folder: PathLike, pdf: bool = False) -> Figure:
 def draw(results: Results) -> Figure:
     with figure_style():
         return draw_lines(results) if results.outline.shape == "line" else draw_maps(results)
+
+
+def draw_panel(axes: Axes, table: pd.DataFrame, name: str) -> Axes:
+    """Draw one panel of a table from `sweep` into a figure of your own.
+
+    `name` is "phase", a trained network, a column, or on a line "expectations" for all the
+    other circuits. `axes.legend()` lists its curves or colours.
+    """
+    if "outline" not in table.attrs:
+        raise InputError("draw_panel needs a table as `sweep` returned it")
+    found = table.attrs.get("transitions")
+    results = Results(Outline(**table.attrs["outline"]), table, pd.DataFrame(found) if found else None)
+    numeric = table.select_dtypes("number").columns
+    name = choose("panel", name, ["phase", *results.outline.votes, EXPECTATIONS, *numeric])
+    with figure_style():
+        if results.outline.shape != "line":
+            chart = Chart(results)
+            chart.panel(axes, name)
+            for handle in chart.legend_handles():
+                axes.add_artist(handle)
+        elif name == "phase":
+            phase_strip(axes, results)
+        else:
+            line_panel(axes, results, name)
+    return axes
 
 
 def learning_curve(network: QCNN) -> Figure:

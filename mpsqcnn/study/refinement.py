@@ -16,10 +16,14 @@ _BONDS = (16, 32, 64)
 
 
 class Probe(NamedTuple):
-    """A request for the phase at a point: the converged one, or the leaning at a fixed `chi`."""
+    """A request for the phase at a point: the converged one, or the leaning at a fixed `chi`.
+
+    `unbroken` says that the phases on both sides are symmetric.
+    """
 
     point: Point
     chi: int | None = None
+    unbroken: bool = False
 
 
 class Transition(NamedTuple):
@@ -90,8 +94,8 @@ def _bisect(low: Point, high: Point, before: str, after: str, tolerance: float) 
 def _lean(
     low: Point, high: Point, before: str, after: str, tolerance: float
 ) -> Generator[Probe, str, Transition]:
-    """A small χ can open a false phase at the transition, so its two edges are found apart."""
-    width, earlier = dist(low, high), None
+    """The two phases' edges are found apart, since at small χ they need not meet."""
+    width, earlier, unbroken = dist(low, high), None, "SB" not in (before, after)
     for chi in _BONDS:
         seen = {0.0: before, 1.0: after}
         edges = []
@@ -99,7 +103,7 @@ def _lean(
             while width * abs(outside - inside) > tolerance / 2:
                 share = (inside + outside) / 2
                 if share not in seen:
-                    seen[share] = yield Probe(_between(low, high, share), chi)
+                    seen[share] = yield Probe(_between(low, high, share), chi, unbroken)
                 inside, outside = (share, outside) if seen[share] == label else (inside, share)
             edges.append(inside)
         centre = sum(edges) / 2

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -53,11 +54,12 @@ def sweep(
         run = _Run(plan, Store(folder), pool, progress)
         run.solve(points)
         transitions = run.transitions() if plan.refine and shard is None else None
-    table = run.table()
+    table, outline = run.table(), _outline(plan)
+    table.attrs["outline"] = asdict(outline)
     if transitions is not None:
         table.attrs["transitions"] = transitions.to_dict("records")
     if folder and shard is None:
-        results = Results(_outline(plan), table, transitions)
+        results = Results(outline, table, transitions)
         results.write(folder)
         save_picture(draw(results), folder / "phase-diagram", pdf)
     return table
@@ -124,7 +126,7 @@ class _Run:
         """Converged probes also become rows of the table."""
         study, jobs = self._study, []
         leaning = [Phase(study.symmetry, leaning=True)] if study.symmetry else []
-        for point, chi in probes:
+        for point, chi, _ in probes:
             hamiltonian = study.hamiltonians.get(point) or study.hamiltonian(point)
             if chi is None:
                 jobs.append(Job(hamiltonian, study.solver, list(study.columns.values())))
@@ -133,7 +135,7 @@ class _Run:
         labels = []
         for probe, record in zip(probes, complete(jobs, self._store, self._pool, report), strict=True):
             cells = record.measured.get(leaning[0].key, {}) if probe.chi else self._row(probe.point, record)
-            labels.append(cells.get("phase", "unresolved"))
+            labels.append(cells.get("unbroken" if probe.unbroken else "phase", "unresolved"))
         return labels
 
     def _row(self, point: Point, record: Record) -> Cells:

@@ -43,8 +43,8 @@ def pauli_tensor(state: InfiniteMPS, start: int) -> Array:
     for branch in state.branches:
         pair, weights = joined(branch.segment(2, start)), branch.schmidt_values(start) ** 2
         basis = hermitian_basis(len(weights))
-        carried = np.einsum("xia,yab,pji,wjb->xwpy", pair, basis, PAULI_PAIRS, pair.conj(),
-                            optimize=True)  # fmt: skip
+        closed = np.tensordot(np.tensordot(pair, basis, (2, 1)), pair.conj(), (3, 2))
+        carried = np.tensordot(closed, PAULI_PAIRS, ((1, 4), (2, 1))).transpose(0, 2, 3, 1)
         blocks.append(np.tensordot(basis.conj(), carried, 2).real / len(weights))
         left.append(np.einsum("a,xaa->x", weights, basis).real / len(state.branches))
         right.append(np.eye(len(basis))[0])

@@ -18,7 +18,7 @@ from mpsqcnn.qcnn.catalogue import as_network
 from mpsqcnn.training.classes import FixedPoints, training_classes
 from mpsqcnn.training.descent import Problem
 from mpsqcnn.training.noise import MAX_LAYERS, Noise
-from mpsqcnn.training.schedules import PRESETS, default_stages, paper_stage
+from mpsqcnn.training.schedules import PRESETS, default_stages, paper_stage, polishing_stage
 from mpsqcnn.training.simulator import Simulator
 from mpsqcnn.training.symmetry_file import read_symmetry_file
 from mpsqcnn.training.tournament import Tournament
@@ -44,6 +44,7 @@ def train(
     product: bool = False,
     fixed_points: FixedPoints | None = None,
     start: QCNN | PathLike | None = None,
+    polish: bool = False,
     sharpness: float | None = None,
     preset: str = "default",
     curriculum: bool = False,
@@ -61,7 +62,8 @@ def train(
     - `depth`, `uniform`: the ansatz. The depth is 3, or 5 if uniform.
     - `fixed_points`: 2 to 4 labels, each with a state, a name for `fixed_point`, or a list of
       them. The default is GHZ, |+…+⟩ and the cluster state. `product` trains on one branch of GHZ.
-    - `start`: a network to continue from, grown to `qubits` if it is smaller.
+    - `start`: a network to continue from, grown to `qubits` if it is smaller. With `polish`, only
+      the last, gentle stage is run, which keeps it in its local minimum.
     - `sharpness`: C in the last stage. A larger one buys accuracy with a smaller gap.
     - `curriculum`: train at 1, 2, … `noise` layers, and stop after the first whose test accuracy
       stays below `threshold`. `preset="paper"` takes all of the supplement's settings.
@@ -84,6 +86,8 @@ def train(
         real_number("sharpness", sharpness, 1, 1e4)
     target = Noise(whole_number("noise", noise, 0, MAX_LAYERS), strength, disordered)
     first = None if start is None else as_network(start)
+    if polish and not first:
+        raise InputError("polish needs a network to start from")
     if depth is None:
         depth = first.layout.depth if first else 5 if uniform else 3
     layout = Layout(qubits, depth, uniform)
@@ -99,6 +103,8 @@ def train(
         settings = layout, replace(target, layers=layers), steps, batch, restarts, sharpness
         if preset == "paper":
             lessons.append([paper_stage(*settings, time_reversal)])
+        elif polish:
+            lessons.append([polishing_stage(*settings)])
         else:
             lessons.append(default_stages(*settings, from_scratch=not (first or lessons)))
     count = worker_count(workers, lessons[0][0].runs)

@@ -10,6 +10,7 @@ PRESETS = ("default", "paper")
 PAPER_SHARPNESS = 50.0
 _PAPER_EPOCHS = 12_000
 _SHORTEST_STAGE = 100
+_POLISHING_RATE = 0.03
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def default_stages(
         (lighter, restarts, 0.04, 0.2, early),
         (noise, restarts, 0.17, 0.2, early),
         (noise, max(finalists, ceil(restarts / 4)), 0.6, 0.15, early),
-        (noise, finalists, 1.0, 0.03, final),
+        (noise, finalists, 1.0, _POLISHING_RATE, final),
     ]
     pace = 1.0 if layout.qubits <= 8 else 0.6
     stages, done = [], 0
@@ -71,6 +72,19 @@ def default_stages(
             stages.append(Stage(stage_noise, runs, length, batch, pace * rate, stage_sharpness))
             done += length
     return stages
+
+
+def polishing_stage(
+    layout: Layout,
+    noise: Noise,
+    steps: int | None,
+    batch: int | None,
+    restarts: int | None,
+    sharpness: float | None,
+) -> Stage:
+    """All the steps at the last stage's rate."""
+    last = default_stages(layout, noise, None, batch, 1, sharpness, from_scratch=False)[-1]
+    return replace(last, runs=restarts or 1, steps=steps or last.steps, rate=_POLISHING_RATE)
 
 
 def paper_stage(

@@ -1,0 +1,98 @@
+"""QCNNs on an infinite state, against quimb's CircuitMPS on a padded finite chain."""
+
+import numpy as np
+import quimb.tensor as qtn
+from matplotlib.figure import Figure
+from measure import HERE, critical_state, in_new_process, once, report, seconds
+
+import mpsqcnn as mq
+
+ACCURACY = 1e-3  # asked of the peer; our contraction is exact
+PATIENCE = 25  # the peer's bond is doubled until it takes this many times longer than we do
+ONE_WINDOW = {"average_offsets": False, "average_symmetry": False}
+
+
+def grown(qubits, size=0.01):
+    """The trained network of this size, or time-reversal-16 grown to it and perturbed."""
+    network = mq.QCNN.pretrained(f"time-reversal-{min(qubits, 16)}")
+    while network.qubits < qubits:
+        network = network.grow()
+    noise = np.random.default_rng(qubits).normal(size=network.parameters.shape)
+    return mq.QCNN.from_parameters(network.parameters + size * (qubits > 16) * noise)
+
+
+def generic(qubits):
+    return mq.QCNN.from_parameters(np.random.default_rng(0).normal(size=(mq.Layout(qubits).rows, 15)))
+
+
+def ours(circuit, state, options, repeat=True):
+    """The first call, which also plans, a later one, and the output."""
+    grown(4).probabilities(state, method="exact")  # imports and compiled kernels
+    first, output = once(lambda: circuit.evaluate(state, **options))
+    return first, seconds(lambda: circuit.evaluate(state, **options)) if repeat else np.nan, output
+
+
+def peer(network, state, bond):
+    pad = 2 * int(4 * state.correlation_length() + 1)
+    first, *inner, last = state.segment(network.qubits + 2 * pad)
+    chain = mq.to_quimb(mq.FiniteMPS([first[:1], *inner, last[:, :, :1]]))
+
+    def run(gates):
+        circuit = qtn.CircuitMPS(psi0=chain.copy(), max_bond=bond)
+        for qubits, unitary in gates:
+            circuit.apply_gate_raw(unitary.copy(), [qubit + pad for qubit in qubits])
+        rho = circuit.psi.partial_trace_to_dense_canonical([qubit + pad for qubit in network.readout])
+        return np.diagonal(rho).real
+
+    run(network.gates[:2] + network.gates[-1:] * (network.qubits == 8))
+    return once(lambda: run(network.gates))
+
+
+def against_the_peer():
+    state, rows = mq.ground_state(mq.model("cluster-ising", g_zxz=2.4, g_zz=0.7, g_x=0.9)).state, []
+    for qubits in (8, 16, 32):
+        network = grown(qubits)
+        (first, later, output), memory = in_new_process(ours, network, state, ONE_WINDOW)
+        for bond in 2 ** np.arange(4, 12):
+            (time, found), peer_memory = in_new_process(peer, network, state, int(bond))
+            error = abs(found - output.value).max()
+            if error < ACCURACY or time > PATIENCE * later:
+                break
+        rows.append({
+            "qubits": qubits, "χ": state.chi, "first s": first, "s": later, "GB": memory, "peer bond": bond,
+            "peer s": time, "peer GB": peer_memory, "peer error": error, "speed-up": time / later,
+        })  # fmt: skip
+    return report("circuits-peer", rows)
+
+
+def large():
+    wide, narrow, rows = critical_state(32), mq.ground_state(mq.model("h2", lam=0.25), svd_min=1e-3).state, []
+    for name, circuit, state, options in [
+        ("generic", generic(16), wide, {}),
+        ("generic", generic(32), wide, {}),
+        ("grown and perturbed", grown(64), narrow, {"tolerance": 0.01}),
+        ("grown and perturbed", grown(128), narrow, {"tolerance": 0.01}),
+        ("generic", generic(64), narrow, {"tolerance": 0.1}),
+        ("cluster", mq.cluster_qcnn(6), wide, {"quantity": "expectation"}),
+    ]:
+        row = {"network": name, "qubits": circuit.qubits, "χ": state.chi}
+        try:
+            (first, _, output), memory = in_new_process(ours, circuit, state, options, False)
+            rows.append(row | {"s": first, "GB": memory, "method": output.method, "bond": output.bond, "error": output.error})
+        except mq.InputError as refusal:
+            rows.append(row | {"method": str(refusal)})
+    return report("circuits-large", rows)
+
+
+if __name__ == "__main__":
+    table, beyond = against_the_peer(), large().query("network != 'generic'")
+    with mq.figure_style():
+        figure = Figure((7.4, 3.2))
+        for axes, unit, label in zip(figure.subplots(1, 2), ("s", "GB"), ("seconds", "peak memory, GB"), strict=True):
+            axes.plot(table["qubits"], table[unit], label="mpsqcnn, exact")
+            axes.plot(table["qubits"], table[f"peer {unit}"], label="CircuitMPS, where it was stopped")
+            for name, rows in beyond.groupby("network"):
+                axes.plot(rows["qubits"], rows[unit], label=f"mpsqcnn, {name}, first call")
+            axes.set(xscale="log", yscale="log" if unit == "s" else "linear", xlabel="qubits", ylabel=label)
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    mq.save_picture(figure, HERE / "results" / "circuits")

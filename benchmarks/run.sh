@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Runs the benchmarks, all or those named, on an idle Linux machine. Tables go to results/.
+set -euo pipefail
+cd "$(dirname "$0")"
+unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE # let OpenBLAS pick its fastest kernels
+export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+names=("$@")
+[[ $# -gt 0 ]] || names=(training order circuits solver timings studies)
+for name in "${names[@]}"; do
+  if [[ $name == studies || $name == timings ]]; then
+    python "bench_$name.py"
+  else
+    taskset -c 0 python "bench_$name.py" # peers and mpsqcnn get one core each
+  fi
+done

@@ -1,0 +1,70 @@
+from pathlib import Path
+
+import pytest
+
+import mpsqcnn as mq
+from mpsqcnn.operators.models import MODELS
+from mpsqcnn.study.definition import Study
+
+EXAMPLES = Path(__file__).parents[2] / "dmrg"
+ISING = {"terms": {"ZZ": "lam - 1", "X": "-lam"}, "parameters": {"lam": [0.2, 0.8]}}
+
+
+@pytest.mark.parametrize("name", [*MODELS, "annni"])
+def test_each_model_has_a_study_file_that_loads(name):
+    assert len(Study(EXAMPLES / f"{name}.toml").grid.points) > 10
+
+
+def test_a_file_may_be_saved_and_typed_in_other_ways(tmp_path):
+    text = '\ufeffSymmetry = " Time-Reversal "\r\n[TERMS]\r\n"z z" = " LAM-1 "\r\nx = ["-Lam"]\r\n'
+    (tmp_path / "a.toml").write_text(text + "[Parameters]\r\nlam = [0.8, 0.2]\r\n", "utf-8", newline="")
+    assert repr(Study(tmp_path / "a.toml").hamiltonians) == repr(Study(ISING).hamiltonians)
+    (tmp_path / "a.toml").write_text(text, "utf-16")
+    with pytest.raises(mq.InputError, match="not UTF-8"):
+        Study(tmp_path / "a.toml")
+
+
+def test_derived_parameters_and_model_functions():
+    parameters = {"g_zxz": 1, "g_zz": "3 * cos(pi * t)**2", "g_x": "3 - g_zz", "t": [0, 0.5]}
+    built = Study({"model": "cluster-ising", "parameters": parameters}).hamiltonians
+    assert repr(built[0,]) == repr(mq.model("cluster-ising", g_zxz=1, g_zz=3, g_x=0)).replace("-0,", "-0.0,")
+    own = Study({"model": lambda lam: mq.model("h1", lam=lam), "parameters": {"lam": [0.25]}})
+    assert repr(own.hamiltonians[0.25,]) == repr(mq.model("h1", lam=0.25))
+
+
+def test_known_transitions_are_drawn_only_where_they_hold():
+    assert Study({"model": "h4"}).known_transitions == [0.329247, 0.670753]
+    assert Study({"model": "h4", "parameters": {"delta": 2}}).known_transitions == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"netwroks": []}, "unknown key 'netwroks': did you mean 'networks'"),
+        ({"solver": {"chimax": 8}}, "solver: unknown key 'chimax': did you mean 'chi_max'"),
+        ({"solver": {"chi_max": "many"}}, "solver.chi_max: input should be a valid integer"),
+        ({"solver": {"chi_max": 10**5}}, "from 1 to 1024"),
+        ({"model": "h1"}, "not both"),
+        ({"terms": {"ZZ": "1 - lma"}}, "did you mean 'lam'"),
+        ({"terms": {"ZZ": "lam^2"}}, r"cannot read the formula 'lam\^2'.*\*\*"),
+        ({"terms": {"ZZ": "0,5 * lam"}}, "decimal point"),
+        ({"terms": {"ZZ": "__import__('os').getcwd()"}}, "cannot read the formula"),
+        ({"terms": {"ZZ": "lam * 9**9**9"}}, "fails"),
+        ({"terms": {"ZZ": 1}}, "no term uses the parameter 'lam'"),
+        ({"terms": {"ZQ": "lam"}}, "unknown operator 'Q'"),
+        ({"terms": {"ZZ": 1, "Z": "lam - 0.2"}}, "the term 'Z' breaks the symmetry 'time-reversal'.*lam = 0.8"),
+        ({"terms": {"Y": "lam"}, "symmetry": "time-reversal", "networks": "z2xz2t-4"}, "'Y' breaks.*z2xz2t-4"),
+        ({"parameters": {"lam": 0.5}}, "one or two parameters"),
+        ({"parameters": {"lam": {"start": 0, "stop": 1, "points": 10**12}}}, "from 1 to 100000"),
+        ({"parameters": {"lam": {"start": 0, "end": 1}}}, "unknown key 'end'"),
+        ({"measurements": ["ti_ordre(8)"]}, "did you mean 'ti_order'"),
+        ({"measurements": ["ti_order(10)"]}, "take 8 or 12"),
+        ({"measurements": ["string_order(Z)"]}, "missing a required argument"),
+        ({"measurements": {"energy": "entropy"}}, "cannot be named 'energy'"),
+        ({"networks": ["time-reversal-9"]}, "unknown network"),
+    ],
+)
+def test_bad_studies_are_refused_before_anything_runs(changes, cause, tmp_path):
+    with pytest.raises(mq.InputError, match=cause):
+        mq.sweep(ISING | changes, tmp_path / "out")
+    assert not (tmp_path / "out").exists()

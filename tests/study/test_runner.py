@@ -1,0 +1,161 @@
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mpsqcnn as mq
+from free_fermions import FreeChain, cluster_ising_length, cluster_ising_phase, cluster_ising_terms
+from mpsqcnn.groundstate import solver
+from mpsqcnn.workers import Pool
+
+ISING = {"terms": {"ZZ": "lam - 1", "X": "-lam"}, "parameters": {"lam": [0.1, 0.3, 0.7, 0.9]}}
+
+
+@pytest.fixture
+def solved(monkeypatch):
+    """The Hamiltonians that reach the solver."""
+    calls, original = [], solver.ground_state
+
+    def counting(hamiltonian, **options):
+        calls.append(hamiltonian)
+        return original(hamiltonian, **options)
+
+    monkeypatch.setattr(solver, "ground_state", counting)
+    return calls
+
+
+def test_the_triangle_against_the_exact_phase_diagram(tmp_path):
+    mq.phase_diagram(points=40, out=tmp_path, pdf=True)
+    table = pd.read_csv(tmp_path / "results.csv")
+    assert " ".join(table.columns[:11]) == (
+        "g_zxz g_zz g_x energy converged phase qcnn_phase p_SB p_trivial p_SPT p_unsuccessful"
+    )
+    assert table.iloc[:, 7:11].sum(axis=1).to_numpy() == pytest.approx(1)
+    for row in table.itertuples():
+        point = row.g_zxz, row.g_zz, row.g_x
+        length, label = cluster_ising_length(*point), cluster_ising_phase(*point)
+        assert row.phase == (label if length < 20 else "unresolved")
+        if length < 4:
+            assert row.qcnn_phase == label
+            assert row.energy == pytest.approx(FreeChain(cluster_ising_terms(*point), 256).energy, abs=1e-7)
+    assert (tmp_path / "phase-diagram.pdf").read_bytes().startswith(b"%PDF")
+    picture = (tmp_path / "phase-diagram.png").read_bytes()
+    (tmp_path / "phase-diagram.png").unlink()
+    mq.plot(tmp_path)
+    assert (tmp_path / "phase-diagram.png").read_bytes() == picture
+
+
+def test_stored_states_are_reused_but_never_stale_or_damaged_ones(tmp_path, solved):
+    first = mq.sweep(ISING, tmp_path, workers=1)
+    assert first["phase"].tolist() == ["SB", "SB", "trivial", "trivial"]
+    assert mq.sweep(ISING, tmp_path, workers=1).equals(first)
+    more = {"measurements": {"order": "correlation_function(Z, Z)"}, "networks": ["time-reversal-4", "cluster-1"]}
+    extended = mq.sweep(ISING | more, tmp_path, workers=1)
+    assert len(solved) == 4
+    assert extended["order"][1] == pytest.approx((1 - (3 / 7) ** 2) ** 0.25, abs=1e-5)
+    assert not np.allclose(extended["p_SB"], first["p_SB"])
+
+    cut, flipped, *_ = sorted(tmp_path.glob("points/*.npz"))
+    cut.write_bytes(cut.read_bytes()[:300])
+    data = bytearray(flipped.read_bytes())
+    data[data.index(b"state_0_tensor_0.npy") + 180] ^= 1
+    flipped.write_bytes(data)
+    assert mq.sweep(ISING, tmp_path, workers=1).equals(first)
+    assert len(solved) == 6
+
+    mq.sweep(ISING | {"solver": {"svd_min": 1e-4}}, tmp_path, workers=1)
+    changed = mq.sweep(ISING | {"terms": {"ZZ": "2 * (lam - 1)", "X": "-2 * lam"}}, tmp_path, workers=1)
+    assert len(solved) == 14
+    assert changed["energy"].to_numpy() == pytest.approx(2 * first["energy"].to_numpy())
+
+
+def test_shards_cover_the_study_and_a_last_run_gathers_them(tmp_path, solved):
+    for shard in ("1/3", "2/3", "3/3"):
+        mq.sweep(ISING, tmp_path, workers=1, shard=shard)
+    assert not (tmp_path / "results.csv").exists()
+    assert len(mq.sweep(ISING, tmp_path, workers=1)) == len(solved) == 4
+
+
+def test_a_failing_point_is_recorded_and_the_others_go_on(tmp_path, monkeypatch):
+    original = solver.ground_state
+
+    def fragile(hamiltonian, **options):
+        if hamiltonian.terms[1].coefficients[0] == -0.9:
+            raise np.linalg.LinAlgError("no convergence")
+        return original(hamiltonian, **options)
+
+    monkeypatch.setattr(solver, "ground_state", fragile)
+    table = mq.sweep(ISING | {"terms": {"ZZ": "0.1 / (lam - 0.3)", "X": "-lam"}}, tmp_path, workers=1)
+    assert table["phase"].tolist() == ["SB", "unresolved", "trivial", "unresolved"]
+    assert "division by zero" in table["error"][1]
+    assert table["error"][3] == "LinAlgError: no convergence"
+
+
+def test_a_task_that_kills_its_worker_fails_alone():
+    with Pool(2) as pool:
+        results = dict(pool.each(lambda k: os._exit(1) if k == 2 else k * k, range(7)))
+    assert isinstance(results.pop(2), Exception)
+    assert results == {k: k * k for k in (0, 1, 3, 4, 5, 6)}
+
+
+def test_a_rectangle_marks_periods_that_the_network_never_saw(tmp_path):
+    terms, parameters = {"ZZ": -1, "ZIZ": "kappa", "X": "-h"}, {"kappa": [0, 2], "h": [0.2, 6]}
+    table = mq.sweep({"terms": terms, "parameters": parameters, "refine": 1}, tmp_path, workers=1)
+    grid = table[~table["refined"]]
+    assert grid["phase"].tolist() == ["SB", "trivial", "SB", "trivial"]
+    assert grid["period_too_long"].tolist() == [False, False, True, False]
+    assert len(table.attrs["transitions"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("study", "exact"),
+    [
+        ({"model": "h4", "parameters": {"lam": [0.2, 0.45]}, "refine": 0.002}, 0.329247),
+        ({"model": "h2", "parameters": {"lam": [0.41, 0.58]}, "refine": 0.002, "solver": {"chi_max": 32}}, 0.5),
+        ({"model": "haldane", "parameters": {"d": [0.2, 1.8]}, "refine": 0.02}, 0.96847),
+    ],
+    ids=["h4", "h2", "haldane"],
+)
+def test_refinement_finds_known_transitions(study, exact):
+    table = mq.sweep(study | {"networks": []}, workers=1)
+    (found,) = table.attrs["transitions"]
+    assert abs(found[table.columns[0]] - exact) <= found["uncertainty"] <= study["refine"]
+
+
+def test_bisection_finds_a_phase_that_the_grid_missed():
+    parameters = {"g_zxz": 1.4, "g_zz": "2.6 - g_x", "g_x": [0, 2.4]}
+    table = mq.sweep({"model": "cluster-ising", "parameters": parameters, "refine": 0.16}, workers=1)
+    first, second = table.attrs["transitions"]
+    assert (first["before"], first["after"], second["after"]) == ("SB", "SPT", "trivial")
+    assert abs(first["g_x"] - 0.6) <= first["uncertainty"]
+    assert abs(second["g_x"] - 1.4) <= second["uncertainty"]
+
+
+def test_a_finite_chain_with_its_gap():
+    table = mq.sweep(ISING | {"solver": {"length": 24, "excitations": 1}}, workers=1)
+    assert table["phase"].tolist() == ["SB", "SB", "trivial", "trivial"]
+    assert table["gap"].to_numpy() == pytest.approx([0, 0, 0.8, 1.6], abs=0.02)
+
+
+def test_every_measurement_reaches_the_table_and_the_picture(tmp_path):
+    expected = {
+        "spt_invariant": -1, "spt_invariant(conjugation)": 1, "expectation_value(ZXZ)": -1,
+        "correlation_function(Z, Z, 3, connected=true)": 0, "string_order(ZY, X, YZ)": 1,
+        "ti_order(16, gap=inf)": -1 / 8, "segment_inversion(8)": 1 / 2, "haegeman_order": -1 / 4,
+        "partial_reflection(8)": 1, "partial_time_reversal(8)": -1, "entanglement_spectrum(1)": np.log(2),
+    }  # fmt: skip
+    study = {"terms": {"ZXZ": "g"}, "parameters": {"g": [1]}, "measurements": list(expected)}
+    row = mq.sweep(study | {"evaluation": {"shots": 2000, "depolarising": 0.01}}, tmp_path).iloc[0]
+    assert row[list(expected)].to_dict() == pytest.approx(expected, abs=1e-8)
+    assert (row["qcnn_phase"], row["error"]) == ("SPT", "")
+    assert row["qcnn_confidence"] > 0.99
+    assert len(mq.plot(tmp_path).axes) == len(expected) + 3
+
+
+def test_users_text_stays_text(tmp_path):
+    study = ISING | {"title": r"$\oops$", "measurements": {"=1+1": "entropy", r"_$\x$": "entropy"}}
+    mq.sweep(study, tmp_path, workers=1)
+    assert ",'=1+1," in (tmp_path / "results.csv").read_text()
+    labels = [axes.get_ylabel() for axes in mq.plot(tmp_path).axes]
+    assert "=1+1" in labels
