@@ -1,26 +1,38 @@
 """The shipped networks on fresh noise, and where they put the boundaries of ground states.
 
-    python benchmarks/accuracy.py
+python benchmarks/accuracy.py
 """
 
 import numpy as np
-from measure import HERE, report
 
 import mpsqcnn as mq
 from free_fermions import cluster_ising_length, cluster_ising_phase
+from measure import HERE, report
 from mpsqcnn.workers import Pool, worker_count
 
 SAMPLES, SEED = 48_000, 2027
 STORE = HERE.parent / "figures" / "states"
 NAMES = [f"time-reversal-{kind}" for kind in ("4", "8", "16", "sharp")]
-CROSSINGS = {"h1": ("SB", "trivial"), "h2": ("SPT", "trivial"), "h3": ("SPT", "SB"), "h4": ("trivial", "SB")}
+CROSSINGS = {
+    "h1": ("SB", "trivial"),
+    "h2": ("SPT", "trivial"),
+    "h3": ("SPT", "SB"),
+    "h4": ("trivial", "SB"),
+}
 
 
 def on_noise(name, layers):
     found = mq.evaluate(name, layers, SAMPLES, SEED)
     low, high = 100 * np.array(found.interval)
-    return {"network": name, "L": layers, "accuracy %": 100 * found.accuracy, "low": low, "high": high,
-            "median gap": found.median_gap, "shots": found.shots}  # fmt: skip
+    return {
+        "network": name,
+        "L": layers,
+        "accuracy %": 100 * found.accuracy,
+        "low": low,
+        "high": high,
+        "median gap": found.median_gap,
+        "shots": found.shots,
+    }
 
 
 def on_ground_states():
@@ -42,12 +54,21 @@ def on_ground_states():
             k = np.flatnonzero(lead[1:] * lead[:-1] < 0)
             crossings = lam[k] + (lam[k + 1] - lam[k]) * lead[k] / (lead[k] - lead[k + 1])
             found = len(crossings) == len(true)
-            row[model] = " ".join(f"{shift:+.3f}" for shift in crossings - true) if found else f"{len(crossings)} crossings"
+            row[model] = (
+                " ".join(f"{shift:+.3f}" for shift in crossings - true)
+                if found
+                else f"{len(crossings)} crossings"
+            )
     return rows
 
 
 if __name__ == "__main__":
-    tests = [(n, k) for n in mq.shipped_networks() for k in (1, 2, 3) if k <= max(mq.QCNN.pretrained(n).provenance.noise, 2 * ("sharp" in n))]
+    tests = [
+        (n, k)
+        for n in mq.shipped_networks()
+        for k in (1, 2, 3)
+        if k <= max(mq.QCNN.pretrained(n).provenance.noise, 2 * ("sharp" in n))
+    ]
     with Pool(worker_count(None, len(tests))) as pool:
         report("accuracy", pool.ordered(on_noise, tests))
     report("boundaries", on_ground_states())

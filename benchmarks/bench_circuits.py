@@ -3,9 +3,9 @@
 import numpy as np
 import quimb.tensor as qtn
 from matplotlib.figure import Figure
-from measure import HERE, critical_state, in_new_process, once, report, seconds
 
 import mpsqcnn as mq
+from measure import HERE, critical_state, in_new_process, once, report, seconds
 
 ACCURACY = 1e-3  # asked of the peer; our contraction is exact
 PATIENCE = 25  # the peer's bond is doubled until it takes this many times longer than we do
@@ -22,7 +22,9 @@ def grown(qubits, size=0.01):
 
 
 def generic(qubits):
-    return mq.QCNN.from_parameters(np.random.default_rng(0).normal(size=(mq.Layout(qubits).rows, 15)))
+    return mq.QCNN.from_parameters(
+        np.random.default_rng(0).normal(size=(mq.Layout(qubits).rows, 15))
+    )
 
 
 def ours(circuit, state, options, repeat=True):
@@ -41,7 +43,9 @@ def peer(network, state, bond):
         circuit = qtn.CircuitMPS(psi0=chain.copy(), max_bond=bond)
         for qubits, unitary in gates:
             circuit.apply_gate_raw(unitary.copy(), [qubit + pad for qubit in qubits])
-        rho = circuit.psi.partial_trace_to_dense_canonical([qubit + pad for qubit in network.readout])
+        rho = circuit.psi.partial_trace_to_dense_canonical(
+            [qubit + pad for qubit in network.readout]
+        )
         return np.diagonal(rho).real
 
     run(network.gates[:2] + network.gates[-1:] * (network.qubits == 8))
@@ -58,15 +62,29 @@ def against_the_peer():
             error = abs(found - output.value).max()
             if error < ACCURACY or time > PATIENCE * later:
                 break
-        rows.append({
-            "qubits": qubits, "χ": state.chi, "first s": first, "s": later, "GB": memory, "peer bond": bond,
-            "peer s": time, "peer GB": peer_memory, "peer error": error, "speed-up": time / later,
-        })  # fmt: skip
+        rows.append(
+            {
+                "qubits": qubits,
+                "χ": state.chi,
+                "first s": first,
+                "s": later,
+                "GB": memory,
+                "peer bond": bond,
+                "peer s": time,
+                "peer GB": peer_memory,
+                "peer error": error,
+                "speed-up": time / later,
+            }
+        )
     return report("circuits-peer", rows)
 
 
 def large():
-    wide, narrow, rows = critical_state(32), mq.ground_state(mq.model("h2", lam=0.25), svd_min=1e-3).state, []
+    wide, narrow, rows = (
+        critical_state(32),
+        mq.ground_state(mq.model("h2", lam=0.25), svd_min=1e-3).state,
+        [],
+    )
     for name, circuit, state, options in [
         ("generic", generic(16), wide, {}),
         ("generic", generic(32), wide, {}),
@@ -78,7 +96,16 @@ def large():
         row = {"network": name, "qubits": circuit.qubits, "χ": state.chi}
         try:
             (first, _, output), memory = in_new_process(ours, circuit, state, options, False)
-            rows.append(row | {"s": first, "GB": memory, "method": output.method, "bond": output.bond, "error": output.error})
+            rows.append(
+                row
+                | {
+                    "s": first,
+                    "GB": memory,
+                    "method": output.method,
+                    "bond": output.bond,
+                    "error": output.error,
+                }
+            )
         except mq.InputError as refusal:
             rows.append(row | {"method": str(refusal)})
     return report("circuits-large", rows)
@@ -88,11 +115,20 @@ if __name__ == "__main__":
     table, beyond = against_the_peer(), large().query("network != 'generic'")
     with mq.figure_style():
         figure = Figure((7.4, 3.2))
-        for axes, unit, label in zip(figure.subplots(1, 2), ("s", "GB"), ("seconds", "peak memory, GB"), strict=True):
+        for axes, unit, label in zip(
+            figure.subplots(1, 2), ("s", "GB"), ("seconds", "peak memory, GB"), strict=True
+        ):
             axes.plot(table["qubits"], table[unit], label="mpsqcnn, exact")
-            axes.plot(table["qubits"], table[f"peer {unit}"], label="CircuitMPS, where it was stopped")
+            axes.plot(
+                table["qubits"], table[f"peer {unit}"], label="CircuitMPS, where it was stopped"
+            )
             for name, rows in beyond.groupby("network"):
                 axes.plot(rows["qubits"], rows[unit], label=f"mpsqcnn, {name}, first call")
-            axes.set(xscale="log", yscale="log" if unit == "s" else "linear", xlabel="qubits", ylabel=label)
+            axes.set(
+                xscale="log",
+                yscale="log" if unit == "s" else "linear",
+                xlabel="qubits",
+                ylabel=label,
+            )
         figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
     mq.save_picture(figure, HERE / "results" / "circuits")

@@ -4,7 +4,6 @@ import logging
 import warnings
 
 import numpy as np
-from measure import once, report
 from tenpy.algorithms import dmrg
 from tenpy.models.lattice import Chain
 from tenpy.models.model import CouplingModel, MPOModel
@@ -13,6 +12,7 @@ from tenpy.networks.site import SpinHalfSite
 
 import mpsqcnn as mq
 from free_fermions import FreeChain, cluster_ising_length, cluster_ising_terms, symmetrised
+from measure import once, report
 
 POINTS = 40
 
@@ -28,7 +28,9 @@ def plain_tenpy(terms):
             couplings.add_multi_coupling(value, operators)
     psi = MPS.from_lat_product_state(lattice, [["up"]])
     options = {"mixer": True, "max_E_err": 1e-8, "trunc_params": {"chi_max": 64, "svd_min": 1e-5}}
-    energy = dmrg.TwoSiteDMRGEngine(psi, MPOModel(lattice, couplings.calc_H_MPO()), options).run()[0]
+    energy = dmrg.TwoSiteDMRGEngine(psi, MPOModel(lattice, couplings.calc_H_MPO()), options).run()[
+        0
+    ]
     return energy, psi
 
 
@@ -44,13 +46,31 @@ if __name__ == "__main__":
     points = [cluster_ising_terms(*p) for p in drawn if cluster_ising_length(*p) <= 10][:POINTS]
     exact = [FreeChain(terms, 1024) for terms in points]
     rows = []
-    for name, solve, convert in (("plain TeNPy", plain_tenpy, mq.from_tenpy), ("mpsqcnn", ours, lambda s: s)):
+    for name, solve, convert in (
+        ("plain TeNPy", plain_tenpy, mq.from_tenpy),
+        ("mpsqcnn", ours, lambda s: s),
+    ):
         solve(cluster_ising_terms(0.1, 0.2, 3))
-        times, results = zip(*(once(lambda t=terms, s=solve: s(t)) for terms in points), strict=True)
+        times, results = zip(
+            *(once(lambda t=terms, s=solve: s(t)) for terms in points), strict=True
+        )
         errors = [
-            (abs(energy - f.energy), abs(symmetrised(convert(state).density_matrix(6)) - f.density_matrix(6)).max())
+            (
+                abs(energy - f.energy),
+                abs(symmetrised(convert(state).density_matrix(6)) - f.density_matrix(6)).max(),
+            )
             for (energy, state), f in zip(results, exact, strict=True)
         ]
-        worst = dict(zip(("worst energy error", "worst ρ error"), np.max(errors, axis=0), strict=True))
-        rows.append({"solver": name, "points": len(points), "total s": sum(times), "median s": np.median(times), **worst})
+        worst = dict(
+            zip(("worst energy error", "worst ρ error"), np.max(errors, axis=0), strict=True)
+        )
+        rows.append(
+            {
+                "solver": name,
+                "points": len(points),
+                "total s": sum(times),
+                "median s": np.median(times),
+                **worst,
+            }
+        )
     report("solver", [row | {"speed-up": rows[0]["total s"] / row["total s"]} for row in rows])

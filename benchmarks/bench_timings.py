@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from measure import in_new_process, once, report, seconds
 
 import mpsqcnn as mq
+from measure import in_new_process, once, report, seconds
 
 FILE = Path(tempfile.gettempdir()) / "mpsqcnn-timings.npz"
 
@@ -25,7 +25,9 @@ def state(chi):
     """Symmetric under time reversal, so that no order parameter is trivially zero."""
     turn = np.kron([[0, 1], [-1, 0]], np.eye(chi // 2))
     decay = np.tile(np.exp(-np.arange(chi // 2) * 12 / chi), 2)
-    return mq.InfiniteMPS([(t + np.tensordot(turn, t[:, ::-1].conj(), 1) @ turn.T) * decay for t in tensors(chi)])
+    return mq.InfiniteMPS(
+        [(t + np.tensordot(turn, t[:, ::-1].conj(), 1) @ turn.T) * decay for t in tensors(chi)]
+    )
 
 
 def fresh(chi):
@@ -34,7 +36,9 @@ def fresh(chi):
 
 @cache
 def finite(chi):
-    return mq.FiniteMPS([state(chi).tensors[0][:1], *state(chi).segment(98, 1), state(chi).tensors[1][:, :, :1]])
+    return mq.FiniteMPS(
+        [state(chi).tensors[0][:1], *state(chi).segment(98, 1), state(chi).tensors[1][:, :, :1]]
+    )
 
 
 @cache
@@ -48,8 +52,16 @@ def xyz(field):
 
 # name: (function of the size, small, large)
 CALLS = {
-    "Hamiltonian, by range": (lambda n: mq.Hamiltonian({f"Z{'X' * k}Z": 1 for k in range(n - 1)}).mpo, 3, 24),
-    "Symmetry, by order": (lambda n: mq.Symmetry([np.diag([1, np.exp(2j * np.pi / n)])]).gate_generators(), 2, 64),
+    "Hamiltonian, by range": (
+        lambda n: mq.Hamiltonian({f"Z{'X' * k}Z": 1 for k in range(n - 1)}).mpo,
+        3,
+        24,
+    ),
+    "Symmetry, by order": (
+        lambda n: mq.Symmetry([np.diag([1, np.exp(2j * np.pi / n)])]).gate_generators(),
+        2,
+        64,
+    ),
     "ground_state, XYZ, by field": (lambda h: mq.ground_state(xyz(h)), 5, 1.2),
     "ground_state, by length": (lambda n: mq.ground_state(xyz(5), n), 20, 1000),
     "InfiniteMPS": (lambda n: mq.InfiniteMPS(tensors(n)), 8, 128),
@@ -57,13 +69,21 @@ CALLS = {
     "FiniteMPS.bulk": (lambda n: mq.FiniteMPS(finite(n).tensors).bulk(), 8, 128),
     "density_matrix(8)": (lambda n: state(n).density_matrix(8), 8, 128),
     "correlation_length": (lambda n: fresh(n).correlation_length(), 8, 128),
-    "save_state, load_state": (lambda n: (mq.save_state(state(n), FILE), mq.load_state(FILE)), 8, 128),
+    "save_state, load_state": (
+        lambda n: (mq.save_state(state(n), FILE), mq.load_state(FILE)),
+        8,
+        128,
+    ),
     "to_tenpy, from_tenpy": (lambda n: mq.from_tenpy(mq.to_tenpy(state(n))), 8, 128),
     "to_quimb, from_quimb": (lambda n: mq.from_quimb(mq.to_quimb(finite(n))), 8, 128),
     "spt_invariant, spt_evidence": (lambda n: mq.spt_invariant(fresh(n)), 8, 128),
     "phase, z2xz2t": (lambda n: mq.phase(fresh(n), "z2xz2t"), 8, 128),
     "expectation_value": (lambda n: mq.expectation_value(state(n), "ZXZ"), 8, 128),
-    "correlation_function, 100 distances": (lambda n: mq.correlation_function(state(n), "Z", "Z", range(1, 101)), 8, 128),
+    "correlation_function, 100 distances": (
+        lambda n: mq.correlation_function(state(n), "Z", "Z", range(1, 101)),
+        8,
+        128,
+    ),
     "string_order, limit": (lambda n: mq.string_order(fresh(n), "ZY", "X", "YZ"), 8, 128),
     "ti_order(16)": (lambda n: mq.ti_order(state(n), 16), 8, 128),
     "ti_order(1024)": (lambda n: mq.ti_order(state(n), 1024), 8, 128),
@@ -76,7 +96,11 @@ CALLS = {
     "probabilities, 16 qubits": (lambda n: network(16).probabilities(state(n)), 8, 64),
     "vote, 8 qubits": (lambda n: network(8).vote(state(n), 1000), 8, 128),
     "cluster_qcnn(4).expectation": (lambda n: mq.cluster_qcnn(4).expectation(state(n)), 8, 128),
-    "QCNN.pretrained, grow, by qubits": (lambda n: mq.QCNN.pretrained(f"time-reversal-{n}").grow(), 4, 16),
+    "QCNN.pretrained, grow, by qubits": (
+        lambda n: mq.QCNN.pretrained(f"time-reversal-{n}").grow(),
+        4,
+        16,
+    ),
     "leading_strings, by qubits": (lambda n: mq.leading_strings(network(n), "SPT"), 4, 8),
     "draw_circuit, by qubits": (lambda n: mq.draw_circuit(network(n)), 4, 16),
     "to_qasm, by qubits": (lambda n: mq.to_qasm(network(n)), 4, 16),
@@ -96,6 +120,14 @@ if __name__ == "__main__":
     for name, (function, small, large) in CALLS.items():
         warm = [seconds(lambda n=size, f=function: f(n), 0.3) for size in (small, large)]
         first = in_new_process(lambda n=name: __import__("bench_timings").first_call(n))[0]
-        rows.append({"function": name, "sizes": f"{small}, {large}", "first ms": 1e3 * first, "small ms": 1e3 * warm[0], "large ms": 1e3 * warm[1]})
+        rows.append(
+            {
+                "function": name,
+                "sizes": f"{small}, {large}",
+                "first ms": 1e3 * first,
+                "small ms": 1e3 * warm[0],
+                "large ms": 1e3 * warm[1],
+            }
+        )
     FILE.unlink()
     report("timings", rows)

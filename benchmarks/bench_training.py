@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pennylane as qml
-from measure import in_new_process, report, seconds
 
 import mpsqcnn as mq
+from measure import in_new_process, report, seconds
 from mpsqcnn.operators.spins import PAULI_PAIRS
 from mpsqcnn.operators.symmetry import as_symmetry
 from mpsqcnn.qcnn.gates import gates_from_parameters
@@ -19,7 +19,10 @@ BATCH, PADDED = 50, 14
 PAIRS = [(a + 3, b + 3) for _, _, (a, b), _ in mq.Layout(8).slots]
 rng = np.random.default_rng(0)
 THETA, LABELS = rng.normal(size=(17, 15)), rng.integers(3, size=BATCH)
-VECTORS = rng.normal(size=(BATCH, 2**PADDED, 2)) @ [1, 1j]  # ready-made; the time is the same for any
+VECTORS = rng.normal(size=(BATCH, 2**PADDED, 2)) @ [
+    1,
+    1j,
+]  # ready-made; the time is the same for any
 VECTORS /= np.linalg.norm(VECTORS, axis=1, keepdims=True)
 
 
@@ -47,7 +50,9 @@ def jax_step(dtype):
     def probabilities(gates, vector):
         vector = vector.reshape([2] * PADDED)
         for gate, pair in zip(gates, PAIRS, strict=True):
-            vector = jnp.moveaxis(jnp.tensordot(gate.reshape(2, 2, 2, 2), vector, ((2, 3), pair)), (0, 1), pair)
+            vector = jnp.moveaxis(
+                jnp.tensordot(gate.reshape(2, 2, 2, 2), vector, ((2, 3), pair)), (0, 1), pair
+            )
         return (abs(jnp.moveaxis(vector, PAIRS[-1], (0, 1))) ** 2).reshape(4, -1).sum(axis=1)
 
     def loss(theta, vectors):
@@ -93,9 +98,27 @@ if __name__ == "__main__":
     ]
     for qubits in (8, 16, 32):
         (time, work), memory = in_new_process(our_step, qubits)
-        rows.append({"method": "mpsqcnn", "qubits": qubits, "ms": 1e3 * time, "GFLOP/s": work / time / 1e9, "GB": memory})
+        rows.append(
+            {
+                "method": "mpsqcnn",
+                "qubits": qubits,
+                "ms": 1e3 * time,
+                "GFLOP/s": work / time / 1e9,
+                "GB": memory,
+            }
+        )
     square = rng.normal(size=(2048, 2048)).astype(np.float32)
-    rows.append({"method": "sgemm, 2048 × 2048", "GFLOP/s": 2 * 2048**3 / seconds(lambda: square @ square) / 1e9})
-    report("training", [row | {"speed-up": 1e3 * reference / row.get("ms", np.nan)} for row in rows])
+    rows.append(
+        {
+            "method": "sgemm, 2048 × 2048",
+            "GFLOP/s": 2 * 2048**3 / seconds(lambda: square @ square) / 1e9,
+        }
+    )
+    report(
+        "training", [row | {"speed-up": 1e3 * reference / row.get("ms", np.nan)} for row in rows]
+    )
     curve = mq.train(qubits=32, noise=2, steps=100, batch=50, workers=1).provenance.curve
-    report("training-32", [{"step": step, "loss": loss, "accuracy": right} for _, step, _, loss, right in curve])
+    report(
+        "training-32",
+        [{"step": step, "loss": loss, "accuracy": right} for _, step, _, loss, right in curve],
+    )

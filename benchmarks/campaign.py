@@ -1,15 +1,15 @@
 """Random free-fermion chains of range up to 4: is any point both wrong and converged?
 
-    python benchmarks/campaign.py [FIRST_SEED [CHAINS [CHI_MAX]]]
+python benchmarks/campaign.py [FIRST_SEED [CHAINS [CHI_MAX]]]
 """
 
 import sys
 
 import numpy as np
-from measure import report
 
 import mpsqcnn as mq
 from free_fermions import FreeChain, random_terms, symmetrised
+from measure import report
 from mpsqcnn.workers import Pool, worker_count
 
 
@@ -30,14 +30,24 @@ if __name__ == "__main__":
     first, count, chi_max = [*map(int, sys.argv[1:]), *(5000, 300, 64)[len(sys.argv) - 1 :]]
     with Pool(worker_count(None, count)) as pool:
         checked = pool.ordered(check, [(seed, chi_max) for seed in range(first, first + count)])
-    wrong = [first + k for k, c in enumerate(checked) if c["outcome"] == "converged" and (c["energy"] > 1e-7 or c["ρ"] > 1e-4)]
-    report("campaign", [
-        {
-            "outcome": outcome, "chains": len(group), "gapless": sum(c["gapless"] for c in group),
-            "worst energy error": max(c["energy"] for c in group), "worst ρ error": max(c["ρ"] for c in group),
-        }
-        for outcome in sorted({c["outcome"] for c in checked})
-        for group in [[c for c in checked if c["outcome"] == outcome]]
-    ])  # fmt: skip
+    wrong = [
+        first + k
+        for k, c in enumerate(checked)
+        if c["outcome"] == "converged" and (c["energy"] > 1e-7 or c["ρ"] > 1e-4)
+    ]
+    report(
+        "campaign",
+        [
+            {
+                "outcome": outcome,
+                "chains": len(group),
+                "gapless": sum(c["gapless"] for c in group),
+                "worst energy error": max(c["energy"] for c in group),
+                "worst ρ error": max(c["ρ"] for c in group),
+            }
+            for outcome in sorted({c["outcome"] for c in checked})
+            for group in [[c for c in checked if c["outcome"] == outcome]]
+        ],
+    )
     print("seeds that are wrong and converged:", wrong)
     sys.exit(bool(wrong))

@@ -58,7 +58,9 @@ def in_new_process(function, *arguments):
 
     def work():
         result = function(*arguments)
-        peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in line)
+        peak = next(
+            line for line in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in line
+        )
         return result, int(peak.split()[1]) / 2**20
 
     with loky.ProcessPoolExecutor(1) as executor:

@@ -9,6 +9,7 @@ built-in model is among them, and none takes part in choosing between the candid
 import sys
 from dataclasses import replace
 from itertools import product
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,6 @@ LABELS = ("SB", "trivial", "SPT")
 SOLVER = {"cell": 2, "svd_min": 3e-4, "chi_max": 16, "max_correlation_length": 15, "max_sweeps": 20}
 DEEP_IN_A_PHASE = SOLVER | {"svd_min": 3e-3, "chi_max": 8, "max_sweeps": 6}
 PARENTS, PATHS, HELD_OUT = 30, 330, 80
-CANDIDATES = [{"strength": 0.1}, {"strength": 0.25}]
 
 
 def random_terms(rng):
@@ -97,18 +97,35 @@ def main(folder):
     print("training states:", {label: len(states) for label, states in members.items()})
 
     def errors(network):
-        shares = [np.mean([network.predict(s) != label for s in held_out[label]]) for label in LABELS]
-        print(f"{network.provenance.command}\n  held-out errors by class: {np.round(shares, 3)}", flush=True)
+        shares = [
+            np.mean([network.predict(s) != label for s in held_out[label]]) for label in LABELS
+        ]
+        print(
+            f"{network.provenance.command}\n  held-out errors by class: {np.round(shares, 3)}",
+            flush=True,
+        )
         return np.mean(shares)
 
+    def trained(start, qubits, strength, steps):
+        network = mq.train(
+            qubits=qubits,
+            noise=1,
+            strength=strength,
+            fixed_points=members,
+            start=start,
+            steps=steps,
+            restarts=1,
+            workers=1,
+        )
+        return errors(network), network
+
     errors(mq.QCNN.pretrained("time-reversal-8"))
-    networks = [
-        mq.train(noise=1, fixed_points=members, start="time-reversal-8", steps=3000, restarts=1,
-                 workers=1, **options)
-        for options in CANDIDATES
-    ]  # fmt: skip
-    best = min(networks, key=errors)
-    made = replace(best.provenance, command="python benchmarks/train_sharp.py FOLDER", fixed_points={})
+    candidates = [trained("time-reversal-8", 8, strength, 3000) for strength in (0.1, 0.25)]
+    candidates.append(trained(min(candidates, key=itemgetter(0))[1], 16, 0.1, 1500))
+    _, best = min(candidates, key=itemgetter(0))
+    made = replace(
+        best.provenance, command="python benchmarks/train_sharp.py FOLDER", fixed_points={}
+    )
     mq.QCNN(best.layout, best.parameters, best.symmetry, best.labels, made).save(
         folder / "time-reversal-sharp.npz"
     )

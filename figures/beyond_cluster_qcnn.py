@@ -3,7 +3,27 @@
 import mpsqcnn as mq
 from common import figure, legend, save, sweep
 
-h2 = [0, 0.1, 0.2, 0.25, 0.3, 0.34, 0.37, 0.39, 0.4, 0.41, 0.415, 0.43, 0.435, 0.445, 0.46, 0.48, 0.52, 0.6, 0.7]
+h2 = [
+    0,
+    0.1,
+    0.2,
+    0.25,
+    0.3,
+    0.34,
+    0.37,
+    0.39,
+    0.4,
+    0.41,
+    0.415,
+    0.43,
+    0.435,
+    0.445,
+    0.46,
+    0.48,
+    0.52,
+    0.6,
+    0.7,
+]
 circuits = [f"cluster-{depth}" for depth in range(1, 7)]
 solver = {"svd_min": 1e-4, "max_correlation_length": 150}
 table = sweep("cluster-xx", parameters={"h2": h2}, networks=circuits, solver=solver)

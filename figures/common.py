@@ -38,7 +38,9 @@ def save(script, canvas, **tables):
     """Write the picture and the CSV beside the script. Several tables get a column `panel`."""
     stem = Path(script).with_suffix("")
     table = pd.concat(tables, names=["panel"]).reset_index(level=0).dropna(axis=1, how="all")
-    table.drop(columns="error", errors="ignore").to_csv(f"{stem}.csv", index=False, float_format="%.8g")
+    table.drop(columns="error", errors="ignore").to_csv(
+        f"{stem}.csv", index=False, float_format="%.8g"
+    )
     mq.save_picture(canvas, stem, pdf=PDF)
 
 

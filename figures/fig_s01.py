@@ -23,5 +23,7 @@ for qubit in range(-3, 11):
     axes["a"].text(qubit, -3.9, r"$|-\rangle$", ha="center", va="center")
 axes["a"].set(ylim=(-4.4, None), xticks=range(-3, 11))
 names = {"QCNN": "#0072B2", **colours, "light cone": "#DDDDDD"}
-canvas.legend(handles=[Patch(color=c, label=n) for n, c in names.items()], loc="outside lower center", ncols=4)
+canvas.legend(
+    handles=[Patch(color=c, label=n) for n, c in names.items()], loc="outside lower center", ncols=4
+)
 save(__file__, canvas, gates=pd.DataFrame(rows, columns=["kind", "first", "second"]))

@@ -9,7 +9,14 @@ canvas, axes = figure(7.4, 3.2, [list(tables)])
 for name, table in tables.items():
     for column in lengths:
         mq.draw_panel(axes[name], table, column)
-    axes[name].plot(table["lam"], table["limit"], ":", color="black", marker="", label=r"±tr$\Lambda^4$ tr$\Lambda^6$")
+    axes[name].plot(
+        table["lam"],
+        table["limit"],
+        ":",
+        color="black",
+        marker="",
+        label=r"±tr$\Lambda^4$ tr$\Lambda^6$",
+    )
     axes[name].set_ylabel(r"$2^{L/4}\langle O_L\rangle$")
     axes[name].set_title(f"$H_{name[1]}$", loc="left")
 legend(canvas, axes["h2"])

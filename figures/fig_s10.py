@@ -11,7 +11,9 @@ for name in ("heisenberg-detour", "alternating-heisenberg"):
     mq.draw_panel(axes["a"], tables[name], "correlation_length")
     # Below 1/2, an open chain has free spins at its ends. The two halves mirror each other.
     half, chain = {"lam": {"start": 0.5, "stop": 1, "points": 11}}, {"length": 40, "excitations": 1}
-    gaps = tables[f"{name}, 40 sites"] = sweep(name, parameters=half, solver=chain | {"svd_min": 1e-4})
+    gaps = tables[f"{name}, 40 sites"] = sweep(
+        name, parameters=half, solver=chain | {"svd_min": 1e-4}
+    )
     axes["b"].plot(gaps["lam"], gaps["gap"], label=name)
 axes["a"].set(yscale="log", ylim=(0.1, None))
 axes["b"].set(xlabel=r"$\lambda$", ylabel="gap of an open chain of 40 sites", ylim=(0, None))

@@ -6,7 +6,9 @@ import common
 import mpsqcnn as mq
 
 DEPTHS = (1, 2, 3)
-canvas, axes = common.figure(7.4, 5.2, [["time-reversal-4", "time-reversal-8"], ["z2xz2t-4", "z2xz2t-8"]])
+canvas, axes = common.figure(
+    7.4, 5.2, [["time-reversal-4", "time-reversal-8"], ["z2xz2t-4", "z2xz2t-8"]]
+)
 tables = {}
 for name, panel in axes.items():
     symmetry, qubits = name.rsplit("-", 1)
@@ -23,9 +25,20 @@ for name, panel in axes.items():
     for depth in DEPTHS:
         for test in DEPTHS:
             mark = {"weight": "bold", "bbox": {"fill": False}} if depth == test == stop else {}
-            panel.text(test - 1, depth - 1, f"{rows[depth][test - 1]:.3f}".rstrip("0").rstrip("."), ha="center", va="center", **mark)
+            panel.text(
+                test - 1,
+                depth - 1,
+                f"{rows[depth][test - 1]:.3f}".rstrip("0").rstrip("."),
+                ha="center",
+                va="center",
+                **mark,
+            )
     panel.set(title=name, xlabel="test L", ylabel="training L")
     panel.set(xticks=range(3), xticklabels=DEPTHS, yticks=range(3), yticklabels=DEPTHS)
-    tables[name] = table.rename_axis("training").reset_index().assign(stop=lambda t, s=stop: t["training"] == s)
+    tables[name] = (
+        table.rename_axis("training")
+        .reset_index()
+        .assign(stop=lambda t, s=stop: t["training"] == s)
+    )
 canvas.suptitle("accuracy in %, on 20,000 fresh samples; a box marks the stopping point")
 common.save(__file__, canvas, **tables)

@@ -24,10 +24,12 @@ from .qcnn.circuit import Circuit as Circuit
 from .qcnn.circuit import Gate as Gate
 from .qcnn.cluster import cluster_qcnn as cluster_qcnn
 from .qcnn.evaluation import Output as Output
+from .qcnn.export import to_qasm as to_qasm
 from .qcnn.layout import Layout as Layout
 from .qcnn.light_cone import DeviceNoise as DeviceNoise
 from .qcnn.network import QCNN as QCNN
 from .qcnn.network import shipped_networks as shipped_networks
+from .qcnn.observable import leading_strings as leading_strings
 from .qcnn.quimb_objects import from_quimb as from_quimb
 from .qcnn.quimb_objects import to_quimb as to_quimb
 from .qcnn.shots import Vote as Vote
@@ -41,12 +43,10 @@ from .study.circuit_plot import draw_circuit as draw_circuit
 from .study.pictures import draw_panel as draw_panel
 from .study.pictures import learning_curve as learning_curve
 from .study.pictures import plot as plot
-from .study.style import figure_style as figure_style
-from .study.style import save_picture as save_picture
-from .qcnn.export import to_qasm as to_qasm
-from .qcnn.observable import leading_strings as leading_strings
 from .study.runner import phase_diagram as phase_diagram
 from .study.runner import sweep as sweep
+from .study.style import figure_style as figure_style
+from .study.style import save_picture as save_picture
 from .training.assessment import Assessment as Assessment
 from .training.assessment import evaluate as evaluate
 from .training.noise import Noise as Noise

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import svd
 
 Array = NDArray[Any]
 
@@ -28,3 +29,16 @@ def is_unitary(matrix: Array) -> bool:
 def nearest_unitary(matrices: Array) -> Array:
     left, _, right = np.linalg.svd(matrices)
     return left @ right
+
+
+def triangular_factor(matrices: Array) -> Array:
+    """The R of a QR decomposition."""
+    return np.asarray(np.linalg.qr(matrices, mode="r"))
+
+
+def thin_svd(matrix: Array) -> tuple[Array, Array, Array]:
+    """By LAPACK's fast driver, or by its slow one on the rare matrix where that fails."""
+    try:
+        return np.linalg.svd(matrix, full_matrices=False)
+    except np.linalg.LinAlgError:
+        return svd(matrix, full_matrices=False, lapack_driver="gesvd")

@@ -29,7 +29,11 @@ def choose(kind: str, name: object, choices: Collection[str]) -> str:
 
 def whole_number(name: str, value: object, least: int, most: int) -> int:
     """`value` as an int, if it is a whole number in the closed range."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
         raise InputError(f"{name} must be a whole number from {least} to {most}, got {value!r}")
     return int(value)
 

@@ -12,9 +12,10 @@ def kernel(function: Function) -> Function:
     """Compile on first call, single-threaded, and keep the machine code on disk.
 
     Numba's cache notices changes only in a kernel's own file, so a kernel never calls one
-    from another file.
+    from another file. There is no fast math: with it, freshly compiled and cached code can round
+    differently, and a seed would not reproduce a run.
     """
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no folder that Numba may cache in is writable

@@ -11,7 +11,9 @@ _LOG_EVERY = 10.0  # seconds
 
 
 @contextmanager
-def progress_bar(title: str, total: int | None, shown: bool) -> Iterator[Callable[[int, str], None]]:
+def progress_bar(
+    title: str, total: int | None, shown: bool
+) -> Iterator[Callable[[int, str], None]]:
     """Yields update(done, note). In a log file, a line now and then stands in for the bar."""
     console = Console(stderr=True)
     live = console.is_terminal or console.is_jupyter

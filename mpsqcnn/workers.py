@@ -43,7 +43,9 @@ class Pool:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def ordered(self, function: Callable[..., Result], calls: Iterable[tuple[Any, ...]]) -> list[Result]:
+    def ordered(
+        self, function: Callable[..., Result], calls: Iterable[tuple[Any, ...]]
+    ) -> list[Result]:
         """The result of each call. The first failure is raised."""
         futures = [self._submit(function, *arguments) for arguments in calls]
         return [future.result() for future in futures]
@@ -111,7 +113,9 @@ class Pool:
         try:
             from distributed import Client
         except ImportError:
-            raise InputError("a scheduler needs Dask: install mpsqcnn with its extra [dask]") from None
+            raise InputError(
+                "a scheduler needs Dask: install mpsqcnn with its extra [dask]"
+            ) from None
         self._client = self._cleanup.enter_context(Client(self._scheduler, set_as_default=False))
         return self._client.get_executor(pure=False)
 

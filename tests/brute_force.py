@@ -36,7 +36,9 @@ def window_vector(tensors, sites, start=0):
 
     def cell(first):
         rolled = [tensors[(first + k) % len(tensors)] for k in range(len(tensors))]
-        matrices = [np.einsum("asb,csd->acbd", t, t.conj()).reshape(len(t) ** 2, -1) for t in rolled]
+        matrices = [
+            np.einsum("asb,csd->acbd", t, t.conj()).reshape(len(t) ** 2, -1) for t in rolled
+        ]
         return reduce(np.matmul, matrices)
 
     def root(matrix):

@@ -70,7 +70,9 @@ class FreeChain:
         levels, modes = np.linalg.eigh(1j * covariance)
         rho = np.eye(2**sites, dtype=complex) / 2**sites
         for level, mode in zip(levels[sites:], modes.T[sites:], strict=True):
-            first, second = (np.tensordot(np.sqrt(2) * p, gammas, 1) for p in (mode.imag, mode.real))
+            first, second = (
+                np.tensordot(np.sqrt(2) * p, gammas, 1) for p in (mode.imag, mode.real)
+            )
             rho = rho @ (np.eye(2**sites) + level * 1j * first @ second)
         return rho
 

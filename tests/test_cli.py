@@ -45,7 +45,9 @@ def stored(folder):
 
 
 def test_help_imports_no_numerical_library():
-    done = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True
+    )
     assert "phase-diagram" in done.stdout
     assert not re.search(r"\| +(numpy|scipy|numba|pandas)$", done.stderr, re.MULTILINE)
 
@@ -56,8 +58,8 @@ def test_help_lists_every_model(run):
 
 
 def test_a_line_plot_with_another_network_and_a_measurement(run):
-    words = "phase-diagram H3 --points 4 --network time-reversal-4 --measure ti_order(8) --workers 1"
-    code, out, _ = run(*words.split())
+    words = ["phase-diagram", "H3", "--points=4", "--network=time-reversal-4", "--workers=1"]
+    code, out, _ = run(*words, "--measure", "ti_order(8)")
     assert (code, out.splitlines()[0]) == (0, "4 points: 2 SPT, 2 SB")
     assert pd.read_csv("h3/results.csv")["ti_order(8)"][0] == pytest.approx(-1 / 8)
     assert run("plot", "h3", "--pdf")[0] == 0
@@ -65,9 +67,23 @@ def test_a_line_plot_with_another_network_and_a_measurement(run):
 
 
 def test_train_then_evaluate(run):
-    words = "train --symmetry z2xz2t --qubits 4 --noise 1 --steps 300 --restarts 1".split()
+    words = [
+        "train",
+        "--symmetry",
+        "z2xz2t",
+        "--qubits",
+        "4",
+        "--noise",
+        "1",
+        "--steps",
+        "300",
+        "--restarts",
+        "1",
+    ]
     assert [run(*words)[0] for _ in range(2)] == [0, 0]
-    assert {"z2xz2t-4.npz", "z2xz2t-4-2.npz", "z2xz2t-4-learning-curve.png"} <= {p.name for p in Path().iterdir()}
+    assert {"z2xz2t-4.npz", "z2xz2t-4-2.npz", "z2xz2t-4-learning-curve.png"} <= {
+        p.name for p in Path().iterdir()
+    }
     out = run("evaluate", "z2xz2t-4.npz", "--samples", "600")[1]
     assert len(re.findall(r"accuracy [\d.]+% on 600 fresh samples \(95% interval", out)) == 3
     assert "shots" in out
@@ -99,7 +115,9 @@ def test_bad_input_gets_one_line(run, words, study, cause):
     assert cause in err
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda s: s.name)
+@pytest.mark.parametrize(
+    "stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda s: s.name
+)
 def test_an_interrupted_sweep_leaves_no_worker_and_resumes(run, tmp_path, stop):
     Path("a.toml").write_text(STUDY)
     with subprocess.Popen(
@@ -121,7 +139,15 @@ def test_an_interrupted_sweep_leaves_no_worker_and_resumes(run, tmp_path, stop):
 def test_a_dask_cluster_finishes_although_a_worker_is_killed(tmp_path):
     (tmp_path / "a.toml").write_text(STUDY)
     dask, contact = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", contact]
+    local = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        contact,
+    ]
     with ExitStack() as stack:
 
         def start(*words):
@@ -131,8 +157,12 @@ def test_a_dask_cluster_finishes_although_a_worker_is_killed(tmp_path):
 
         start(*dask, "scheduler", "--port", "0", *local)
         wait_for(lambda: contact.exists() and contact.read_text().rstrip().endswith("}"))
-        workers = [start(*dask, "worker", "--nthreads", "1", "--no-nanny", *local) for _ in range(2)]
-        sweep = start(*COMMAND, "sweep", "a.toml", "--scheduler", json.loads(contact.read_text())["address"])
+        workers = [
+            start(*dask, "worker", "--nthreads", "1", "--no-nanny", *local) for _ in range(2)
+        ]
+        sweep = start(
+            *COMMAND, "sweep", "a.toml", "--scheduler", json.loads(contact.read_text())["address"]
+        )
         wait_for(lambda: len(stored(tmp_path / "a")) >= 20)
         assert sweep.poll() is None
         workers[0].kill()
@@ -144,12 +174,19 @@ def test_the_slurm_example_with_a_stand_in_for_sbatch(tmp_path):
     (tmp_path / "my study.toml").write_text(STUDY.replace("120", "3"))
     sbatch = tmp_path / "sbatch"
     sbatch.write_text(
-        '#!/usr/bin/env bash\ntasks=1\nwhile [[ $1 == --* ]]; do [[ $1 == --array=* ]] && tasks=${1##*-}; shift; done\n'
+        "#!/usr/bin/env bash\ntasks=1\n'
+        'while [[ $1 == --* ]]; do [[ $1 == --array=* ]] && tasks=${1##*-}; shift; done\n"
         'job=$(cat "$1"); shift\n'
-        'for k in $(seq "$tasks"); do SLURM_ARRAY_TASK_ID=$k bash -c "$job" job "$@" >&2; done\necho 1\n'
+        'for k in $(seq "$tasks"); do '
+        'SLURM_ARRAY_TASK_ID=$k bash -c "$job" job "$@" >&2; done\necho 1\n'
     )
     sbatch.chmod(0o755)
     path = os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]])
     script = Path(__file__).parents[1] / "dmrg" / "slurm.sh"
-    subprocess.run(["bash", script, "my study.toml", "out", "2"], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)
+    subprocess.run(
+        ["bash", script, "my study.toml", "out", "2"],
+        cwd=tmp_path,
+        env=os.environ | {"PATH": path},
+        check=True,
+    )
     assert len(pd.read_csv(tmp_path / "out" / "results.csv")) == 3

@@ -49,7 +49,9 @@ def train(
     curve = out.with_name(f"{out.stem}-learning-curve")
     style.save_picture(pictures.learning_curve(network), curve)
     print(f"wrote {out} and {curve}.png")
-    _report(network, [network.provenance.noise or 0], strength, disordered, 4800 if qubits < 32 else 480)
+    _report(
+        network, [network.provenance.noise or 0], strength, disordered, 4800 if qubits < 32 else 480
+    )
 
 
 def _unused(stem: str) -> Path:

@@ -11,14 +11,13 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from scipy.linalg import LinAlgError, svd
 from tenpy.algorithms.dmrg import TwoSiteDMRGEngine
 from tenpy.linalg import np_conserved as npc
 from tenpy.networks.mpo import MPO
-from tenpy.networks.mps import MPS as TenpyMPS  # noqa: N811
+from tenpy.networks.mps import MPS as TenpyMPS
 from tenpy.networks.site import Site
 
-from mpsqcnn.arrays import Array
+from mpsqcnn.arrays import Array, thin_svd
 from mpsqcnn.groundstate.chain import Chain
 from mpsqcnn.groundstate.environments import Side, boundary, grow, mirrored_site
 from mpsqcnn.groundstate.lanczos import TwoSiteProblem, lowest_eigenpair
@@ -46,9 +45,7 @@ class Engine(TwoSiteDMRGEngine):
         self.mixings = 0
         count, infinite = len(start.tensors), isinstance(start, InfiniteMPS)
         self._mpo = chain.sites(0, count)
-        self._pairs = [
-            _pair_matrix(*chain.sites(site, site + 2)) for site in range(chain.cell)
-        ]
+        self._pairs = [_pair_matrix(*chain.sites(site, site + 2)) for site in range(chain.cell)]
         if infinite:
             left, right = (
                 Side(start, chain, from_right).environments(extra_sites)[0][0]
@@ -62,7 +59,10 @@ class Engine(TwoSiteDMRGEngine):
             psi.sites, [_wrapped(tensor, labels) for tensor in self._mpo], psi.bc,
             IdL=0, IdR=len(self._mpo[0]) - 1, mps_unit_cell_width=count,
         )  # fmt: skip
-        environments = {"init_LP": _wrapped(left, _LEFT), "init_RP": _wrapped(right[:, ::-1], _RIGHT)}
+        environments = {
+            "init_LP": _wrapped(left, _LEFT),
+            "init_RP": _wrapped(right[:, ::-1], _RIGHT),
+        }
         super().__init__(
             psi,
             SimpleNamespace(H_MPO=mpo),
@@ -81,7 +81,7 @@ class Engine(TwoSiteDMRGEngine):
         """The current state, nearly right-canonical."""
         return [_block(self.psi.get_B(site, "B"), _TENSOR) for site in range(self.psi.L)]
 
-    def sweep(self, optimize: bool = True, meas_E_trunc: bool = False) -> float:  # noqa: N803
+    def sweep(self, optimize: bool = True, meas_E_trunc: bool = False) -> float:
         self.discarded, self.saturated = 0.0, False
         return super().sweep(optimize, meas_E_trunc)
 
@@ -155,13 +155,14 @@ class Engine(TwoSiteDMRGEngine):
         return (np.tensordot(left, _centre(environment.ket, self.i0), 1) @ right).ravel()
 
     def _truncated(self, matrix: Array) -> tuple[Array, Array, Array]:
-        try:
-            u, values, vh = np.linalg.svd(matrix, full_matrices=False)
-        except LinAlgError:
-            u, values, vh = svd(matrix, full_matrices=False, lapack_driver="gesvd")
+        u, values, vh = thin_svd(matrix)
         wanted = int(np.count_nonzero(values > self.svd_min))
         keep = min(wanted, self.chi_max)
-        whole = keep if keep == len(values) else np.count_nonzero(values > (1 + _MULTIPLET) * values[keep])
+        whole = (
+            keep
+            if keep == len(values)
+            else np.count_nonzero(values > (1 + _MULTIPLET) * values[keep])
+        )
         keep = int(whole) if 2 * whole > keep else keep
         self.saturated |= wanted > self.chi_max
         self.discarded = max(self.discarded, float(values[keep:] @ values[keep:]))

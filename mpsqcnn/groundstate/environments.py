@@ -7,7 +7,7 @@ from math import ceil
 
 import numpy as np
 
-from mpsqcnn.arrays import Array, dagger
+from mpsqcnn.arrays import Array, dagger, triangular_factor
 from mpsqcnn.groundstate.chain import Chain
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
@@ -107,7 +107,7 @@ def unreachable_variance(state: MPS, chain: Chain) -> float:
         for last in range(first + 1, end if left.is_ring else min(end, count)):
             tensor = state.tensors[last % count]
             if len(carried) > carried.shape[1]:
-                carried = np.linalg.qr(carried, mode="r")
+                carried = triangular_factor(carried)
             crossing = carried.reshape(len(carried), -1, len(tensor))
             crossing[:, [0, -1]] = 0  # only terms that span the whole stretch take part
             carried = absorb(crossing, tensor, left.mpo[last % count])

@@ -35,13 +35,16 @@ def solve_finite(
     """Each level is the lowest state orthogonal to those before it."""
     rng = np.random.default_rng(settings.seed)
     engines = [
-        _screened(chain, vectors, settings, rng) for vectors in _patterns(chain, length, settings, rng)
+        _screened(chain, vectors, settings, rng)
+        for vectors in _patterns(chain, length, settings, rng)
     ]
     levels = [_relaxed(min(engines, key=lambda engine: engine.energy), chain, settings)]
     for _ in range(excitations):
         lower = [level.state for level in levels]
         start = _stirred(lower[0], rng)
-        engine = Engine(chain, start, min(start.chi, settings.chi_limit), settings.svd_min, 0, lower)
+        engine = Engine(
+            chain, start, min(start.chi, settings.chi_limit), settings.svd_min, 0, lower
+        )
         levels.append(_relaxed(engine, chain, settings))
     levels.sort(key=lambda level: level.energy)
     lowest = levels[0]
@@ -61,7 +64,9 @@ def solve_finite(
     )
 
 
-def _patterns(chain: Chain, length: int, settings: Settings, rng: np.random.Generator) -> list[Array]:
+def _patterns(
+    chain: Chain, length: int, settings: Settings, rng: np.random.Generator
+) -> list[Array]:
     """Product states to start from. The ends may prefer one translate, so each is tried."""
     cells = trial_cells(chain, settings.cell)
     minima = distinct(state for cell in cells for state in local_minima(chain, cell, rng))
@@ -117,7 +122,9 @@ def _relaxed(engine: Engine, chain: Chain, settings: Settings) -> _Level:
             continue
         variance = unreachable_variance(FiniteMPS(engine.tensors()), chain)
         outcome = Outcome.CHI if engine.saturated else Outcome.SETTLED
-        if outcome is Outcome.CHI or settings.explains(variance, max(engine.psi.chi), engine.mixings > 0):
+        if outcome is Outcome.CHI or settings.explains(
+            variance, max(engine.psi.chi), engine.mixings > 0
+        ):
             break
         outcome = Outcome.CHI if engine.is_full else Outcome.STUCK
         if engine.is_full or engine.mixings == 3:
@@ -126,4 +133,6 @@ def _relaxed(engine: Engine, chain: Chain, settings: Settings) -> _Level:
         energies = []
     state = FiniteMPS(engine.tensors())
     energy, variance = energy_per_site(state, chain), unreachable_variance(state, chain)
-    return _Level(energy, state, outcome, variance, engine.discarded, np.sqrt(residual), engine.sweeps)
+    return _Level(
+        energy, state, outcome, variance, engine.discarded, np.sqrt(residual), engine.sweeps
+    )

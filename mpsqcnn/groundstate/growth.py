@@ -18,8 +18,9 @@ from mpsqcnn.states.mps import window_density_matrix
 _SCREENING_CHI = 8
 _FREE_CHI = 32  # up to here, χ is raised without first asking whether that is worth it
 _LOOSE = 3e-3
-# In two-site updates: between looks at the whole state, at a χ that will be raised, and at the last.
-_REVIEW, _STAGE, _LAST_STAGE = 120, 40, 160
+_REVIEW = 120  # two-site updates between looks at the whole state
+_STAGE = 40  # updates at a χ that is going to be raised
+_LAST_STAGE = 160  # updates at a χ that is too small and cannot be raised
 
 
 class Outcome(Enum):
@@ -30,7 +31,9 @@ class Outcome(Enum):
     CELL = "no unit cell that was tried repeats: the chain may be incommensurate or gapless"
     CRITICAL = "the correlation length passed max_correlation_length: the chain may be gapless"
     CHI = "the bond dimension reached chi_max"
-    HOPELESS = "χ = 256 would not be enough: the chain may be gapless, or else set chi_max or svd_min"
+    HOPELESS = (
+        "χ = 256 would not be enough: the chain may be gapless, or else set chi_max or svd_min"
+    )
     RESTLESS = "the state was still changing when the sweeps ran out"
     STUCK = "the energy variance stayed above what the truncation explains"
     UNSTABLE = "an excitation of the state may have negative energy: the chain is likely gapless"
@@ -128,11 +131,19 @@ class Growth:
             if can_raise:
                 self._raise_chi()
             elif settled or spent:
-                return Outcome.CHI if engine.saturated else Outcome.SETTLED if settled else Outcome.RESTLESS
-            review = self.updates + max(self.updates // 3, _REVIEW if engine.chi_max <= _FREE_CHI else _STAGE)
+                return (
+                    Outcome.CHI
+                    if engine.saturated
+                    else Outcome.SETTLED
+                    if settled
+                    else Outcome.RESTLESS
+                )
+            review = self.updates + max(
+                self.updates // 3, _REVIEW if engine.chi_max <= _FREE_CHI else _STAGE
+            )
 
     def _is_hopeless(self) -> bool:
-        """Whether the Schmidt values stay above svd_min at the usual χ, even if they fall faster."""
+        """Whether the spectrum stays above svd_min at the usual χ, even if it steepens."""
         values = self.snapshot.state.schmidt_values(0)
         if self.settings.chi_max or len(values) <= _FREE_CHI:
             return False
@@ -177,7 +188,10 @@ class Growth:
                 half = InfiniteMPS(restricted(branch.tensors, basis[:, part]), 0).branches[0]
             except InputError:
                 continue
-            as_low = half.cell == self.cell and energy_per_site(half, self.chain) < snapshot.energy + 1e-4
+            as_low = (
+                half.cell == self.cell
+                and energy_per_site(half, self.chain) < snapshot.energy + 1e-4
+            )
             if as_low and half.correlation_length() < state.correlation_length() / 3:
                 return half
         return None

@@ -8,7 +8,13 @@ import numpy as np
 from mpsqcnn.groundstate.chain import Chain
 from mpsqcnn.groundstate.environments import energy_per_site, unreachable_variance
 from mpsqcnn.groundstate.growth import Growth, Outcome
-from mpsqcnn.groundstate.mean_field import ProductState, distinct, local_minima, roughened, trial_cells
+from mpsqcnn.groundstate.mean_field import (
+    ProductState,
+    distinct,
+    local_minima,
+    roughened,
+    trial_cells,
+)
 from mpsqcnn.groundstate.settings import GroundState, Settings
 from mpsqcnn.groundstate.stability import Image, lowest_excitation
 from mpsqcnn.operators.symmetry import Symmetry
@@ -43,13 +49,14 @@ def solve_infinite(chain: Chain, settings: Settings) -> GroundState[InfiniteMPS]
 
     queue = _ranked([screened(start) for start in _promising(minima)])
     attempts: list[_Attempt] = []
-    widened = False
+    # If the user set the number of sweeps, running out of them says nothing about the cell.
+    suspect = {Outcome.CELL} if settings.max_sweeps else {Outcome.CELL, Outcome.RESTLESS}
     while queue and len(attempts) < _RIVALS:
         growth = queue.pop(0)
         if all(_may_beat(growth, attempt) for attempt in attempts):
             attempts.append(_finished(growth))
-        if not queue and not widened and _best(attempts).outcome in (Outcome.CELL, Outcome.RESTLESS):
-            widened = True
+        if not queue and _best(attempts).outcome in suspect:
+            suspect = set()
             queue = _ranked([screened(found[0]) for found in minima.values()])
     return _result(_best(attempts), attempts, chain)
 
@@ -73,7 +80,9 @@ def _may_beat(growth: Growth, attempt: _Attempt) -> bool:
     if ours.energy < theirs.energy - _SAME_ENERGY:
         return True
     if attempt.outcome is Outcome.CELL:
-        return growth.cell != attempt.growth.cell and growth.mismatch < 0.3 * attempt.growth.mismatch
+        return (
+            growth.cell != attempt.growth.cell and growth.mismatch < 0.3 * attempt.growth.mismatch
+        )
     allowance = growth.mismatch + 30 * growth.engine.discarded + growth.residual**2
     if attempt.outcome is not Outcome.SETTLED and allowance > 1e-3:
         return False  # as entangled as the start that has just failed

@@ -25,12 +25,13 @@ def ground_state(
 ) -> GroundState[Any]:
     """The ground state of an infinite chain by iDMRG, or of an open chain of `length` by DMRG.
 
-    `hamiltonian` is a `Hamiltonian` or a TeNPy model. χ is raised until only Schmidt values below
-    `svd_min` are discarded, up to `chi_max`. By default that is 256, and an infinite run stops early
-    once its spectrum shows that 256 will not do. The unit cell is found unless `cell` gives it.
-    Where a symmetry is broken on the infinite chain, the state is one branch. A run whose
-    correlation length passes `max_correlation_length` stops there, unconverged, and so does one
-    that uses up `max_sweeps`: by default, enough for that correlation length.
+    `hamiltonian` is a `Hamiltonian` or a TeNPy model. The unit cell is found unless `cell` gives
+    it. Where a symmetry is broken on the infinite chain, the state is one branch.
+
+    χ is raised until only Schmidt values below `svd_min` are discarded, up to `chi_max`. By
+    default that is 256, and an infinite run stops early once its spectrum shows that 256 will not
+    do. It also stops, unconverged, when its correlation length passes `max_correlation_length`
+    or it uses up `max_sweeps`: by default, enough for that correlation length.
 
     On an open chain, `excitations` asks for the energies of that many levels above the lowest.
 

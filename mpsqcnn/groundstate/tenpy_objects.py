@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from tenpy.networks.mps import MPS as TenpyMPS  # noqa: N811
+from tenpy.networks.mps import MPS as TenpyMPS
 from tenpy.networks.site import SpinHalfSite, SpinSite
 
 from mpsqcnn.arrays import Array, dagger
@@ -61,7 +61,9 @@ def dense_mpo(model: Any) -> list[Array]:
         ends = (mpo.IdL[k], mpo.IdR[k]), (mpo.IdL[k + 1], mpo.IdR[k + 1])
         rows, columns = (_channels(n, *end) for n, end in zip(tensor.shape, ends, strict=False))
         basis = _basis_order(site)
-        tensor = np.pad(tensor, ((0, 1), (0, 1), (0, 0), (0, 0)))[np.ix_(rows, columns, basis, basis)]
+        tensor = np.pad(tensor, ((0, 1), (0, 1), (0, 0), (0, 0)))[
+            np.ix_(rows, columns, basis, basis)
+        ]
         tensor[0, 0] = tensor[-1, -1] = np.eye(site.dim)
         tensors.append(_plus_adjoint(tensor) if mpo.explicit_plus_hc else tensor)
     if not (mpo.explicit_plus_hc or mpo.is_hermitian()):
@@ -75,16 +77,18 @@ def _basis_order(site: Any) -> Array:
     return np.argsort(site.perm)
 
 
-def _channels(size: int, before: int | None, after: int | None) -> list[int]:
+def _channels(size: int, before: int | None, after: int | None) -> Array:
     """An identity channel that a finite MPO lacks points at the empty one, index `size`."""
     first, last = (size if channel is None else channel % size for channel in (before, after))
-    return [first, *(channel for channel in range(size) if channel not in (first, last)), last]
+    return np.array([first, *(k for k in range(size) if k not in (first, last)), last])
 
 
 def _plus_adjoint(tensor: Array) -> Array:
     rows, columns = (2 * size - 2 for size in tensor.shape[:2])
     total = np.zeros((rows, columns, *tensor.shape[2:]), complex)
     total[np.ix_([*range(rows // 2), -1], [*range(columns // 2), -1])] += tensor
-    total[np.ix_([0, *range(rows // 2, rows)], [0, *range(columns // 2, columns)])] += dagger(tensor)
+    total[np.ix_([0, *range(rows // 2, rows)], [0, *range(columns // 2, columns)])] += dagger(
+        tensor
+    )
     total[0, 0] = total[-1, -1] = tensor[0, 0]
     return total

@@ -14,7 +14,9 @@ from mpsqcnn.errors import InputError, finite_array
 Operators = str | ArrayLike | Sequence[str | ArrayLike]
 
 PAULI_NAMES = "IXYZ"
-PAULIS = frozen(np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]]))
+PAULIS = frozen(
+    np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
+)
 PAIR_NAMES = tuple(a + b for a in PAULI_NAMES for b in PAULI_NAMES)
 PAULI_PAIRS = frozen(np.array([np.kron(a, b) for a in PAULIS for b in PAULIS]))
 

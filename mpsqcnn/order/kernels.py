@@ -60,7 +60,14 @@ def carry(
     operator `operators[n]` of the `factors`. Returns the final matrices, and the sum of
     M ∘ closers[closer_at[n]] after each step n where that index is not negative.
     """
-    given = matrices, kets, bras, factors.kets, factors.bras, matrices[:0] if closers is None else closers
+    given = (
+        matrices,
+        kets,
+        bras,
+        factors.kets,
+        factors.bras,
+        matrices[:0] if closers is None else closers,
+    )
     dtype = np.result_type(*given)
     matrices, kets, bras, ket_factors, bra_factors, closers = (
         np.ascontiguousarray(array, dtype) for array in given
@@ -95,7 +102,11 @@ def _carry(
         for step in range(len(sites)):
             which = operators[step]
             rank = ranks[which]
-            ket, bra, half = space[0, : rank * chi**2], space[1, : rank * chi**2], space[2, : rank * chi**2]
+            ket, bra, half = (
+                space[0, : rank * chi**2],
+                space[1, : rank * chi**2],
+                space[2, : rank * chi**2],
+            )
             _dress(kets[row, sites[step]], ket_factors[which], rank, False, ket)
             _dress(bras[row, sites[step]], bra_factors[which], rank, True, bra)
             np.dot(matrix.T, ket.reshape(chi, rank * chi), half.reshape(chi, rank * chi))

@@ -39,7 +39,9 @@ class Ladder:
     def carried(self, matrices: Array, backwards: bool = False) -> Array:
         """Flattened matrices on the two legs of one end, taken to the other end."""
         rows = [mirrored(row) if backwards else row for row in (self.top, self.bottom)]
-        near, far = (self.shape[2:], self.shape[:2]) if backwards else (self.shape[:2], self.shape[2:])
+        near, far = (
+            (self.shape[2:], self.shape[:2]) if backwards else (self.shape[:2], self.shape[2:])
+        )
         kets, bras = (padded_stack(row, self.chi)[None] for row in rows)
         plain = factorised(np.eye(kets.shape[3])[None], hermitian_start=False)
         sites = np.arange(len(self.top))
@@ -147,7 +149,15 @@ def _contracted(uses: Sequence[Use], ladders: list[Ladder], rank: int | None) ->
 
 @lru_cache(maxsize=256)
 def _tree(labels: tuple[tuple[str, ...], ...], shapes: tuple[tuple[int, ...], ...]) -> Any:
-    sizes = {leg: n for legs, shape in zip(labels, shapes, strict=True) for leg, n in zip(legs, shape, strict=True)}
+    sizes = {
+        leg: n
+        for legs, shape in zip(labels, shapes, strict=True)
+        for leg, n in zip(legs, shape, strict=True)
+    }
     path = cotengra.array_contract_path(labels, (), sizes, optimize="optimal", cache=False)
     tree = cotengra.ContractionTree.from_path(labels, (), sizes, path=path)
-    return tree.slice(target_size=_MAX_ENTRIES // 2, seed=0) if tree.max_size() > _MAX_ENTRIES else tree
+    return (
+        tree.slice(target_size=_MAX_ENTRIES // 2, seed=0)
+        if tree.max_size() > _MAX_ENTRIES
+        else tree
+    )

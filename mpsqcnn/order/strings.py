@@ -20,7 +20,7 @@ from mpsqcnn.states.mps import MAX_LENGTH, MPS, checked_state, padded_stack
 from mpsqcnn.states.transfer import leading_eigenpairs, leftward_map, mirrored
 
 States = MPS | WindowBatch | Sequence[MPS]
-Lengths = int | float | Sequence[int] | Array | None
+Lengths = Any  # a whole number, a sequence of them, or None or inf for the limit
 
 
 class _String(NamedTuple):
@@ -46,7 +46,9 @@ def expectation_value(state: States, operators: Operators, start: int | None = N
     if isinstance(state, Sequence):
         return np.array([expectation_value(member, operators, start) for member in state])
     string = _parsed(operators, "", "", _dim(state))
-    return _at_length(state, string, whole_number("the operator's length", string.left, 1, MAX_LENGTH), start)
+    return _at_length(
+        state, string, whole_number("the operator's length", string.left, 1, MAX_LENGTH), start
+    )
 
 
 def correlation_function(
@@ -72,7 +74,9 @@ def correlation_function(
         length = np.reshape(sites, np.shape(distance))[()] + string.right
     values = string_order(state, first, "I", second, length, start)
     if connected:
-        start = state.locate(max(sites) + string.right, start) if isinstance(state, MPS) else start or 0
+        start = (
+            state.locate(max(sites) + string.right, start) if isinstance(state, MPS) else start or 0
+        )
         seconds = np.transpose([expectation_value(state, second, start + site) for site in sites])
         product = np.expand_dims(expectation_value(state, first, start), -1) * seconds
         values = _typed(values - product.reshape(np.shape(values)), string)
@@ -112,7 +116,9 @@ def string_order(
         return _typed(np.mean(limits), string)
     shortest = max(1, string.left + string.right)
     if isinstance(length, Integral):
-        return _at_length(state, string, whole_number("length", length, shortest, MAX_LENGTH), start)
+        return _at_length(
+            state, string, whole_number("length", length, shortest, MAX_LENGTH), start
+        )
     lengths = _checked_lengths("length", length, shortest)
     if isinstance(state, WindowBatch):
         return np.transpose([_at_length(state, string, n, start) for n in lengths.tolist()])
@@ -124,7 +130,7 @@ def _is_infinite(length: Lengths) -> bool:
 
 
 def _checked_lengths(name: str, lengths: Lengths, shortest: int) -> Array:
-    given = np.ravel(lengths)  # type: ignore[arg-type]
+    given = np.ravel(lengths)
     if not given.size:
         raise InputError(f"give at least one {name}")
     for extreme in (given.min(), given.max()) if given.dtype.kind in "iu" else (lengths,):
@@ -136,7 +142,7 @@ def _dim(state: MPS | WindowBatch) -> int:
     return state.dim if isinstance(state, WindowBatch) else checked_state(state).dim
 
 
-def _parsed(left: Operators, bulk: Operators, right: Operators, dim: int) -> _String:
+def _parsed(left: Any, bulk: Any, right: Any, dim: int) -> _String:
     named = all(isinstance(part, str) for part in (left, bulk, right))
     return (_named_string if named else _new_string)(left, bulk, right, dim)
 
@@ -165,7 +171,9 @@ def _at_length(state: MPS | WindowBatch, string: _String, length: int, start: in
     else:
         first = state.locate(length, start)
         tensors, sites, matrices = _row(state, first, length)
-    ends = carry(matrices, tensors, tensors, sites, string.factors, order)[0].trace(axis1=1, axis2=2)
+    ends = carry(matrices, tensors, tensors, sites, string.factors, order)[0].trace(
+        axis1=1, axis2=2
+    )
     return _typed(ends if isinstance(state, WindowBatch) else ends[0], string)
 
 

@@ -30,8 +30,9 @@ def ti_order(
     L sites are cut into blocks A1 A2 B1 B2, with `gap` more between A2 and B1. O_L projects each
     site of A1 and its partner in B1 onto (1⊗u) Σ|ss⟩/√d, and swaps A2 with B2.
 
-    With no `length`, the result is the limit of large L. That is ±(tr Λ⁴)³ for `gap=math.inf`, where
-    A and B are two copies of the state. Adjacent, they share a bond, and it is ±tr Λ⁴ · tr Λ⁶.
+    With no `length`, the result is the limit of large L. With `gap=math.inf`, A and B are two
+    copies of the state, and the limit is ±(tr Λ⁴)³. Adjacent, they share a bond, and it is
+    ±tr Λ⁴ · tr Λ⁶.
 
     >>> from mpsqcnn import fixed_point
     >>> round(ti_order(fixed_point("cluster"), 16), 12)
@@ -197,7 +198,9 @@ def _block_size(state: MPS, length: int, blocks: int, symmetry_period: int = 1) 
 def _blocks(state: MPS, starts: list[int], size: int) -> list[list[Array]]:
     """Blocks that share each inner bond's Λ equally, and hold all of it on the two outer ones."""
     return [
-        _block(state, start, size, 1 if start == starts[0] else 0.5, 1 if start == starts[-1] else 0.5)
+        _block(
+            state, start, size, 1 if start == starts[0] else 0.5, 1 if start == starts[-1] else 0.5
+        )
         for start in starts
     ]
 

@@ -48,7 +48,9 @@ class CircuitBuilder:
         matrix = _matrix(unitary)
         width = max(1, len(matrix).bit_length() - 1)
         step = width if step is None else whole_number("step", step, 1, MAX_QUBITS)
-        for left in range(whole_number("first", first, 0, MAX_QUBITS), len(self.live) - width + 1, step):
+        for left in range(
+            whole_number("first", first, 0, MAX_QUBITS), len(self.live) - width + 1, step
+        ):
             self.gate(matrix, *range(left, left + width))
         return self
 
@@ -59,7 +61,7 @@ class CircuitBuilder:
         """
         controls, projectors = [], []
         for position, outcome in when.items():
-            sign, letter = choose("outcome", outcome, _OUTCOMES)
+            sign, letter = list(choose("outcome", outcome, _OUTCOMES))
             controls.append(self._measure(position, letter))
             projectors.append((np.eye(2) + int(sign + "1") * site_operator(letter, 2)) / 2)
         matrix, met = _matrix(unitary), kron(projectors)

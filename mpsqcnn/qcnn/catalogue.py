@@ -26,7 +26,9 @@ def load_circuit(name: Circuit | archive.PathLike) -> Circuit:
                 unitaries = archive.sequence("unitary", arrays, header["unitaries"])
                 gates = [(qubits, unitaries[number]) for qubits, number in header["gates"]]
                 symmetry = header["symmetry"] and Symmetry.from_record(header["symmetry"])
-                return Circuit(header["qubits"], gates, header["readout"], header["basis"], symmetry)
+                return Circuit(
+                    header["qubits"], gates, header["readout"], header["basis"], symmetry
+                )
     return QCNN.load(path)
 
 

@@ -70,7 +70,10 @@ class Circuit:
     def _gate(
         self, number: int, qubits: Sequence[int], unitary: ArrayLike, checked: dict[bytes, Array]
     ) -> Gate:
-        acting, matrix = self._distinct(f"gate {number}", qubits), finite_array(f"gate {number}", unitary)
+        acting, matrix = (
+            self._distinct(f"gate {number}", qubits),
+            finite_array(f"gate {number}", unitary),
+        )
         if len(acting) > 3 or matrix.shape != (2 ** len(acting),) * 2:
             raise InputError(
                 f"gate {number} must act on 1 to 3 qubits with a matrix of 2, 4 or 8 rows, "
@@ -127,10 +130,15 @@ class Circuit:
         """
         from mpsqcnn.qcnn.routes import Router  # quimb takes a second to import
 
-        every_parity = choose("quantity", quantity, ("probabilities", "expectation")) != "expectation"
+        every_parity = (
+            choose("quantity", quantity, ("probabilities", "expectation")) != "expectation"
+        )
         if every_parity:
             self._bits()
-        limits = real_number("tolerance", tolerance, 1e-12, 1), real_number("memory", memory, 1e-3, 1e4)
+        limits = (
+            real_number("tolerance", tolerance, 1e-12, 1),
+            real_number("memory", memory, 1e-3, 1e4),
+        )
         if not isinstance(noise := DeviceNoise() if noise is None else noise, DeviceNoise):
             raise InputError(f"noise must be a DeviceNoise, got {noise!r}")
         if (every_parity, noise) not in self._routers:
@@ -141,8 +149,12 @@ class Circuit:
         router = self._routers[every_parity, noise]
         symmetry = self.symmetry if average_symmetry else None
         chosen = windows(state, self.qubits, router.cone, start, symmetry, average_offsets)
-        found = router.values(chosen, choose("method", method, METHODS), limits[0], limits[1] * 2**30)
-        value = probabilities_from_parities(found.values) if every_parity else float(found.values[0])
+        found = router.values(
+            chosen, choose("method", method, METHODS), limits[0], limits[1] * 2**30
+        )
+        value = (
+            probabilities_from_parities(found.values) if every_parity else float(found.values[0])
+        )
         return Output(value, float(found.errors.mean()), found.method, found.bond)
 
     def save(self, path: archive.PathLike) -> None:

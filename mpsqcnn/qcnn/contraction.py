@@ -67,7 +67,9 @@ class Contraction:
         bras = [kets[0], *(f"bra {bond}" for bond in range(1, cone.width)), kets[-1]]
         for site in range(cone.width):
             inputs.append([kets[site], f"site {site}", kets[site + 1]])
-            inputs.append([bras[site], f"site {site}", *filter(None, [wires.get(site)]), bras[site + 1]])
+            inputs.append(
+                [bras[site], f"site {site}", *filter(None, [wires.get(site)]), bras[site + 1]]
+            )
         self._wired = set(wires)
         symbols = cotengra.get_symbol_map(inputs)  # cotengra's own executor needs single letters
         self._inputs = [tuple(symbols[leg] for leg in legs) for legs in inputs]

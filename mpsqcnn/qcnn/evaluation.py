@@ -41,7 +41,9 @@ def windows(
 ) -> list[list[Array]]:
     """The light cone's sites, for each offset in the unit cell and each image of the state."""
     if checked_state(state).dim != 2:
-        raise InputError(f"a circuit acts on qubits, but the state's sites have dimension {state.dim}")
+        raise InputError(
+            f"a circuit acts on qubits, but the state's sites have dimension {state.dim}"
+        )
     first, offsets = state.locate(qubits, start) + cone.first, 1
     if average_offsets and isinstance(state, InfiniteMPS):
         offsets = lcm(state.cell, symmetry.period if symmetry else 1)

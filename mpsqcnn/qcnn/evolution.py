@@ -10,9 +10,8 @@ from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import LinAlgError, svd
 
-from mpsqcnn.arrays import Array
+from mpsqcnn.arrays import Array, thin_svd
 from mpsqcnn.qcnn.light_cone import Channel, LightCone
 from mpsqcnn.states.mps import joined
 
@@ -94,7 +93,9 @@ class _String:
             self._reach(qubit)
         places = sorted(bisect_left(self.qubits, qubit) for qubit in channel.qubits)
         # Distant qubits are swapped next to the first, and back afterwards.
-        swaps = [k for n, place in enumerate(places) for k in range(place - 1, places[0] + n - 1, -1)]
+        swaps = [
+            k for n, place in enumerate(places) for k in range(place - 1, places[0] + n - 1, -1)
+        ]
         for place in swaps:
             self._rewrite(place, self._block(place, 2).swapaxes(1, 2))
         axes = [sorted(channel.qubits).index(qubit) + 1 for qubit in channel.qubits]
@@ -127,10 +128,7 @@ class _String:
     def _rewrite(self, first: int, block: Array) -> None:
         for k in range(first + block.ndim - 3, first, -1):
             matrix = block.reshape(-1, 4 * block.shape[-1])
-            try:
-                u, values, vh = np.linalg.svd(matrix, full_matrices=False)
-            except LinAlgError:
-                u, values, vh = svd(matrix, full_matrices=False, lapack_driver="gesvd")
+            u, values, vh = thin_svd(matrix)
             tails = np.cumsum(values[::-1] ** 2)[::-1]
             rank = int(np.count_nonzero(values > _ROUNDING * values[0]))
             needed = int(np.count_nonzero(tails > self._cutoff**2))

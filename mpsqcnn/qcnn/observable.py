@@ -12,7 +12,9 @@ from mpsqcnn.qcnn.light_cone import DeviceNoise, light_cone
 from mpsqcnn.qcnn.pull_back import MAX_WIDTH, pauli_weights
 
 
-def leading_strings(circuit: Circuit, label: str | None = None, count: int = 10) -> dict[str, float]:
+def leading_strings(
+    circuit: Circuit, label: str | None = None, count: int = 10
+) -> dict[str, float]:
     """The heaviest Pauli strings in the observable whose mean is the probability of `label`.
 
     With no label, the observable is that of `expectation`. The identity is left out. If the
@@ -29,12 +31,18 @@ def leading_strings(circuit: Circuit, label: str | None = None, count: int = 10)
         raise InputError(f"strings are listed for up to {MAX_WIDTH} qubits, not {cone.width}")
     signs = np.ones(1)
     if labels:
-        signs = hadamard(len(labels))[labels.index(choose("label", label, labels)), 1:] / len(labels)
+        signs = hadamard(len(labels))[labels.index(choose("label", label, labels)), 1:] / len(
+            labels
+        )
     weights = np.tensordot(signs, pauli_weights(cone), 1)
     if circuit.symmetry:
-        weights = np.mean([_image(weights, g, cone.first) for g in circuit.symmetry.elements], axis=0)
+        weights = np.mean(
+            [_image(weights, g, cone.first) for g in circuit.symmetry.elements], axis=0
+        )
     weights.flat[0] = 0
-    heaviest = np.argsort(-abs(weights), axis=None, kind="stable")[: whole_number("count", count, 1, 4**10)]
+    heaviest = np.argsort(-abs(weights), axis=None, kind="stable")[
+        : whole_number("count", count, 1, 4**10)
+    ]
     found = {}
     for index in zip(*np.unravel_index(heaviest, weights.shape), strict=True):
         if abs(weights[index]) > 1e-12:

@@ -58,4 +58,6 @@ def quimb_density_matrix(window: Sequence[Array]) -> Array:
         tensors = [row[site] for site in half for row in (ket, bra)]
         in_turn = ((0, 1), *((0, left - 1) for left in range(len(tensors) - 1, 1, -1)))
         halves.append(qtn.tensor_contract(*tensors, optimize=in_turn))
-    return (halves[0] @ halves[1]).to_dense([ket.site_ind(k) for k in sites], [f"b{k}" for k in sites])
+    return (halves[0] @ halves[1]).to_dense(
+        [ket.site_ind(k) for k in sites], [f"b{k}" for k in sites]
+    )

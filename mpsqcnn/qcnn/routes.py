@@ -44,7 +44,9 @@ class Router:
     def values(self, windows: Windows, method: str, tolerance: float, memory: float) -> Values:
         """`tolerance` bounds the mean of the observables' errors. `memory` is in bytes."""
         cone = self.cone
-        dense_bytes = 64 * 4**cone.width * len(cone.strings) if cone.width <= pull_back.MAX_WIDTH else inf
+        dense_bytes = (
+            64 * 4**cone.width * len(cone.strings) if cone.width <= pull_back.MAX_WIDTH else inf
+        )
         if method == "dense" and dense_bytes > memory:
             raise InputError(
                 f"the dense method takes up to {pull_back.MAX_WIDTH} qubits within the memory "
@@ -71,7 +73,9 @@ class Router:
                 errors += abs(values - self._mean(coarse, rough, windows, memory))
             if errors.mean() <= tolerance:
                 exact = stop.remaining and not errors.any()
-                return Values(values, errors, *(("exact", None) if exact else ("evolution", stop.bond)))
+                return Values(
+                    values, errors, *(("exact", None) if exact else ("evolution", stop.bond))
+                )
             loss, floor = loss / 2, 2 * floor
 
     @cached_property
@@ -96,7 +100,12 @@ class Router:
         return np.mean([contraction.values(window, memory) for window in windows], axis=0)
 
     def _route(
-        self, evolution: Evolution, window: Sequence[Array], method: str, memory: float, tolerance: float
+        self,
+        evolution: Evolution,
+        window: Sequence[Array],
+        method: str,
+        memory: float,
+        tolerance: float,
     ) -> Stop:
         """How far to evolve the observables. What is left below that stop is contracted exactly."""
         costs: dict[int, Cost] = {}
@@ -105,13 +114,17 @@ class Router:
         def consider(stop: Stop) -> None:
             nonlocal best, least
             if method != "evolution" and stop.remaining not in costs:
-                cost = costs[stop.remaining] = self._contraction(evolution, stop).cost(window, memory)
+                cost = costs[stop.remaining] = self._contraction(evolution, stop).cost(
+                    window, memory
+                )
                 if cost.bytes <= memory and cost.multiply_adds < least:
                     best, least = stop, cost.multiply_adds
 
         needed = 0.0
         while method != "exact" and evolution.remaining:
-            coming = min(evolution.bond * min(evolution.growth, 4), 4 ** min(self.cone.width // 2, 16))
+            coming = min(
+                evolution.bond * min(evolution.growth, 4), 4 ** min(self.cone.width // 2, 16)
+            )
             needed = 8 * 6 * (4 * coming) ** 2 * len(self.cone.strings)
             if evolution.bond > _CHEAP_BOND or needed > memory:
                 consider(evolution.stops[0])
@@ -125,7 +138,9 @@ class Router:
             return evolution.stops[-1]
         consider(evolution.stops[0])
         if best is None:
-            raise InputError(_refusal(costs.get(len(self.cone.channels)), needed, memory, tolerance))
+            raise InputError(
+                _refusal(costs.get(len(self.cone.channels)), needed, memory, tolerance)
+            )
         return best
 
 

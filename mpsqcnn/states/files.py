@@ -31,7 +31,7 @@ def pack_state(state: MPS, name: str) -> tuple[dict[str, Any], dict[str, Array]]
     sites = len(state.tensors)
     if not isinstance(state, InfiniteMPS):
         return {"sites": sites, "finite": True}, archive.numbered(f"{name}_tensor", state.tensors)
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for number, (tensors, schmidt) in enumerate(state.canonical):
         arrays |= archive.numbered(f"{name}_{number}_tensor", tensors)
         arrays |= archive.numbered(f"{name}_{number}_schmidt", schmidt)

@@ -2,21 +2,17 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from math import lcm
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mpsqcnn.arrays import dagger, frozen
+from mpsqcnn.arrays import frozen
 from mpsqcnn.errors import InputError, whole_number
 from mpsqcnn.operators.symmetry import Element
+from mpsqcnn.states.bulk import bulk_of
 from mpsqcnn.states.canonical import right_orthonormal, schmidt_gauge
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_chain, not_a_state
-from mpsqcnn.states.transfer import leftward_map
-
-_SHORTEST_BULK = 12
-_LONGEST_CELL = 12
 
 
 class FiniteMPS(MPS):
@@ -44,37 +40,14 @@ class FiniteMPS(MPS):
     def bulk(self) -> InfiniteMPS:
         """The infinite state that repeats the middle of this chain, with sites of equal parity.
 
-        Its accuracy follows from how well the middle quarter repeats. If the chain holds a cat
-        state or entangled edge spins, one branch is taken.
+        If the chain holds a cat state or entangled edge spins, one branch is taken. If its ends
+        reach the middle, the result's accuracy is 1, and no phase follows from it.
         """
         return self._bulk
 
     @cached_property
     def _bulk(self) -> InfiniteMPS:
-        if self.length < _SHORTEST_BULK:
-            raise InputError(f"a chain needs {_SHORTEST_BULK} sites to have a bulk, not {self.length}")
-        middle, reach = self.length // 2, max(self.length // 8, 3)
-        local = np.array([self.density_matrix(3, k) for k in range(middle - reach - 1, middle + reach)])
-        errors = {
-            cell: float(abs(local[cell:] - local[:-cell]).max())
-            for cell in range(1, min(reach, _LONGEST_CELL) + 1)
-        }
-        cell = next(c for c, error in errors.items() if error <= 2 * min(errors.values()) + 1e-9)
-        first = middle - middle % lcm(cell, 2)
-
-        # The overlap with the chain moved by one cell gives the gauge between the cell's two ends.
-        sites = min(3 * self.length // 8, self.length - first - cell - 2)
-        here, moved = self.segment(sites, first), self.segment(sites, first + cell)
-        gauge = np.random.default_rng(0).normal(size=(here[-1].shape[2], moved[-1].shape[2]))
-        for ket, bra in zip(reversed(here), reversed(moved), strict=True):
-            gauge = leftward_map([ket], [bra])(gauge)
-            gauge /= np.linalg.norm(gauge) or 1
-        *inner, last = self.segment(cell, first)
-        state = InfiniteMPS([*inner, last @ dagger(gauge)]).branches[0]
-        length = max(1.0, state.correlation_length())
-        if 8 * length > self.length:  # the two ends reach the middle
-            return state.with_accuracy(1)
-        return state.with_accuracy(state.accuracy + (errors[cell] * length) ** 2)
+        return bulk_of(self)
 
     def transformed(self, element: Element) -> "FiniteMPS":
         return FiniteMPS([element.on_tensor(t, site) for site, t in enumerate(self.tensors)])

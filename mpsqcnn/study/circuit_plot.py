@@ -40,7 +40,9 @@ def draw_circuit(circuit: Circuit, axes: Axes | None = None) -> Axes:
             corner, width = (min(qubits) - 0.3, row - 0.22), max(qubits) - min(qubits) + 0.6
             axes.add_patch(Rectangle(corner, width, 0.44, color=SERIES[0], zorder=2))
             axes.plot(qubits, [row] * len(qubits), "o", color="white", markersize=2.5, zorder=3)
-        axes.set(xlabel="qubit", xticks=range(0, circuit.qubits, 1 + circuit.qubits // 33), yticks=[])
+        axes.set(
+            xlabel="qubit", xticks=range(0, circuit.qubits, 1 + circuit.qubits // 33), yticks=[]
+        )
         axes.set_ylim(0, top + 0.6)
         axes.spines[["left", "top", "right"]].set_visible(False)
     return axes

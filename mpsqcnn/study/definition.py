@@ -19,6 +19,7 @@ from mpsqcnn.qcnn.catalogue import load_circuit
 from mpsqcnn.qcnn.circuit import Circuit
 from mpsqcnn.qcnn.light_cone import DeviceNoise
 from mpsqcnn.qcnn.network import QCNN
+from mpsqcnn.states.bulk import SHORTEST_CHAIN
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.study.formulas import Formula
 from mpsqcnn.study.grid import Grid, Point, Triangle
@@ -35,7 +36,9 @@ RESERVED = (
 def _by_name(given: Any) -> Any:
     """A list of measurements stands for a table in which each is named by its own text."""
     listed = [given] if isinstance(given, str) else given
-    return {str(text).strip(): text for text in listed} if isinstance(listed, list | tuple) else given
+    return (
+        {str(text).strip(): text for text in listed} if isinstance(listed, list | tuple) else given
+    )
 
 
 class Solver(Table):
@@ -70,12 +73,16 @@ class Study:
 
     def __init__(self, given: Mapping[str, Any] | PathLike) -> None:
         folder = Path() if isinstance(given, Mapping) else Path(given).parent
-        self.file = file = StudyFile.checked(given if isinstance(given, Mapping) else read_toml(given))
+        self.file = file = StudyFile.checked(
+            given if isinstance(given, Mapping) else read_toml(given)
+        )
         if (file.model is None) == (file.terms is None):
             raise InputError("a study needs either a model or a table of terms, and not both")
         if file.spin and not file.terms:
             raise InputError("spin goes with a table of terms; a model has its own")
-        self.model = MODELS[choose("model", file.model, MODELS)] if isinstance(file.model, str) else None
+        self.model = (
+            MODELS[choose("model", file.model, MODELS)] if isinstance(file.model, str) else None
+        )
         self.grid = Grid(*_sweep_of(file, self.model))
         self._build = self._builder()
         self.solver = _solver_options(file.solver, self.model)
@@ -91,7 +98,9 @@ class Study:
         if file.networks is None and example.dim == 2 and self.symmetry:
             own = self.model and self.symmetry == as_symmetry(self.model.symmetry)
             usual = [n for s, n in _USUAL_NETWORK.items() if as_symmetry(s) == self.symmetry]
-            circuits = {n: load_circuit(n) for n in (self.model.networks if self.model and own else usual)}
+            circuits = {
+                n: load_circuit(n) for n in (self.model.networks if self.model and own else usual)
+            }
         if self.refine and not self.symmetry:
             raise InputError("refine follows the phase, which needs a symmetry")
         self._require_symmetries(built, circuits)
@@ -125,14 +134,19 @@ class Study:
             if unused := [name for name in grid.names if name not in used]:
                 raise InputError(f"no term uses the parameter {unused[0]!r}")
             return lambda values: Hamiltonian(
-                {text: [formula(values) for formula in formulas] for text, formulas in terms.items()},
+                {
+                    text: [formula(values) for formula in formulas]
+                    for text, formulas in terms.items()
+                },
                 file.spin or 0.5,
             )
         if model:
             helpers = {name for name in used if name.lower() not in model.parameters}
             return lambda values: model(**{n: v for n, v in values.items() if n not in helpers})
         if not callable(file.model):
-            raise InputError(f"a model is a name, or a function of the parameters; got {file.model!r}")
+            raise InputError(
+                f"a model is a name, or a function of the parameters; got {file.model!r}"
+            )
         return lambda values: _checked_hamiltonian(file.model(**values))
 
     def _circuits(self, folder: Path, dim: int) -> dict[str, Circuit]:
@@ -160,7 +174,9 @@ class Study:
             return SymmetryTable.checked(given, "symmetry").symmetry(dim)
         return None if str(given).strip().lower() == "none" else as_symmetry(given, dim)
 
-    def _require_symmetries(self, built: dict[Point, Hamiltonian], circuits: dict[str, Circuit]) -> None:
+    def _require_symmetries(
+        self, built: dict[Point, Hamiltonian], circuits: dict[str, Circuit]
+    ) -> None:
         needed = {self.symmetry: 'the study (set another symmetry, or "none")'}
         needed |= {circuit.symmetry: f"the network {name}" for name, circuit in circuits.items()}
         for symmetry, user in needed.items():
@@ -184,16 +200,22 @@ class Study:
                 raise InputError(f"the network {name} needs {circuit.qubits} sites, not {length}")
             first = isinstance(circuit, QCNN) and "" not in columns
             columns["" if first else name] = Network(circuit, settings)
-        usual = {"entropy": "entropy"} | ({} if length else {"correlation_length": "correlation_length"})
+        usual = {"entropy": "entropy"} | (
+            {} if length else {"correlation_length": "correlation_length"}
+        )
         taken = [*RESERVED, *columns, *self.grid.names]
         if clash := [name for name in (*RESERVED, *usual) if name in self.grid.names]:
-            raise InputError(f"{clash[0]!r} names a column of the table, so no parameter can have it")
+            raise InputError(
+                f"{clash[0]!r} names a column of the table, so no parameter can have it"
+            )
         # A product state with the Hamiltonian's period shows up what no state could be asked.
         sites = [np.arange(1.0, example.dim + 1)[None, :, None] ** k for k in range(example.cell)]
         trial = InfiniteMPS([site ** (1 / example.cell) for site in sites], 0)
         for name, text in (usual | self.file.measurements).items():
             if name in taken or not name.strip() or name.startswith("p_"):
-                raise InputError(f"a measurement cannot be named {name!r}: the table uses that name")
+                raise InputError(
+                    f"a measurement cannot be named {name!r}: the table uses that name"
+                )
             columns[name] = Call(text, self.symmetry)
             try:
                 if name not in usual:
@@ -230,10 +252,13 @@ def model_sweep(model: Model, points: int | None) -> dict[str, Any]:
 
 
 def _solver_options(table: Solver | None, model: Model | None) -> dict[str, Any]:
-    options = {**(model.solver if model else {}), **(table.model_dump(exclude_unset=True) if table else {})}
+    options = {
+        **(model.solver if model else {}),
+        **(table.model_dump(exclude_unset=True) if table else {}),
+    }
     length, excitations = options.pop("length", None), options.pop("excitations", 0)
     if length is not None:
-        whole_number("length", length, 12, MAX_LENGTH)
+        whole_number("length", length, SHORTEST_CHAIN, MAX_LENGTH)
     if whole_number("excitations", excitations, 0, MAX_EXCITATIONS) and length is None:
         raise InputError("excitations need an open chain: give a length")
     return {"length": length, "excitations": excitations, **asdict(Settings(**options))}

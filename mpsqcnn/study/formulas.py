@@ -52,7 +52,9 @@ class Formula:
             if isinstance(node, ast.Name):
                 choices = _FUNCTIONS if node in called else [*_CONSTANTS, *parameters]
                 try:
-                    node.id = choose("function" if node in called else "parameter", node.id, choices)
+                    node.id = choose(
+                        "function" if node in called else "parameter", node.id, choices
+                    )
                 except InputError as error:
                     raise InputError(f"in the formula {self.text!r}: {error}") from None
                 self.uses.add(node.id)

@@ -34,7 +34,9 @@ class Grid:
     """`lines` lists the runs of neighbouring points, along each direction."""
 
     def __init__(self, parameters: Mapping[str, Any], triangle: Triangle | None) -> None:
-        self.names = [name.strip() for name in (*(triangle.corners if triangle else ()), *parameters)]
+        self.names = [
+            name.strip() for name in (*(triangle.corners if triangle else ()), *parameters)
+        ]
         if len({name.lower() for name in self.names}) < len(self.names):
             raise InputError(f"a parameter is given twice among {', '.join(self.names)}")
         if bad := [name for name in self.names if not (name.isidentifier() and name != "lambda")]:
@@ -54,7 +56,8 @@ class Grid:
         if len(axes) not in ((0,) if triangle else (1, 2)):
             raise InputError(
                 f"a study sweeps one or two parameters, or a triangle, but this sweeps "
-                f"{len(axes) + 3 * bool(triangle)}; a range is {{ start = 0, stop = 1, points = 21 }}"
+                f"{len(axes) + 3 * bool(triangle)}; a range is "
+                "{ start = 0, stop = 1, points = 21 }"
             )
         self.swept = self.names[:3] if triangle else list(axes)
         self.shape = "triangle" if triangle else "line" if len(axes) == 1 else "rectangle"
@@ -76,7 +79,9 @@ def rounded(value: float) -> float:
 def _axis(name: str, given: Any) -> list[float]:
     if isinstance(given, Mapping):
         span = Range.checked(given, f"parameters.{name}")
-        given = np.linspace(span.start, span.stop, whole_number("points", span.points, 1, MAX_POINTS))
+        given = np.linspace(
+            span.start, span.stop, whole_number("points", span.points, 1, MAX_POINTS)
+        )
         given[abs(given) < 1e-14 * abs(given).max()] = 0
     whole_number(f"the number of values of {name}", len(given), 1, MAX_POINTS)
     return sorted({rounded(real_number(f"a value of {name}", v, -1e100, 1e100)) for v in given})
@@ -98,7 +103,9 @@ def _triangle(triangle: Triangle) -> tuple[list[Point], list[list[Point]]]:
     steps = next(n for n in range(1, wanted + 1) if (n + 1) * (n + 2) >= 2 * wanted)
 
     def point(first: int, second: int) -> Point:
-        return tuple(rounded(triangle.sum * k / steps) for k in (first, second, steps - first - second))
+        return tuple(
+            rounded(triangle.sum * k / steps) for k in (first, second, steps - first - second)
+        )
 
     rows = [[point(i, j) for j in range(steps + 1 - i)] for i in range(steps + 1)]
     columns = [[point(i, j) for i in range(steps + 1 - j)] for j in range(steps + 1)]

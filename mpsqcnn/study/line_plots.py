@@ -23,7 +23,9 @@ def draw_lines(results: Results) -> Figure:
     count = len(names)
     figure = Figure((5.6, 1.3 + 1.7 * count))
     ratios = [0.22] + [1] * count
-    strip, *panels = figure.subplots(count + 1, sharex=True, height_ratios=ratios, squeeze=False)[:, 0]
+    strip, *panels = figure.subplots(count + 1, sharex=True, height_ratios=ratios, squeeze=False)[
+        :, 0
+    ]
     phase_strip(strip, results)
     for name, axes in zip(names, panels, strict=True):
         line_panel(axes, results, name)
@@ -77,11 +79,20 @@ def phase_strip(axes: Axes, results: Results) -> None:
         axes.axvline(value, **EXACT, label=None if number else "exact")
     if results.transitions is not None and len(found := results.transitions):
         place = found[outline.swept[0]], [0.5] * len(found)
-        axes.errorbar(*place, xerr=found["uncertainty"], fmt="o", color="black", mfc="white", label="found")
+        axes.errorbar(
+            *place, xerr=found["uncertainty"], fmt="o", color="black", mfc="white", label="found"
+        )
     axes.set(xlim=edges[[0, -1]], ylim=(0, 1), yticks=[], xlabel=symbol(outline.swept[0]))
     axes.set_ylabel("phase", rotation=0, ha="right", va="center")
     axes.spines["left"].set_visible(False)
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, borderaxespad=0, columnspacing=1, handlelength=1.4)
+    axes.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=6,
+        borderaxespad=0,
+        columnspacing=1,
+        handlelength=1.4,
+    )
 
 
 def _line(axes: Axes, table: pd.DataFrame, parameter: str, column: str, **style: Any) -> None:
@@ -95,7 +106,9 @@ def _line(axes: Axes, table: pd.DataFrame, parameter: str, column: str, **style:
     )  # fmt: skip
 
 
-def _mark_transitions(axes: Axes, table: pd.DataFrame, parameter: str, known: Sequence[float]) -> None:
+def _mark_transitions(
+    axes: Axes, table: pd.DataFrame, parameter: str, known: Sequence[float]
+) -> None:
     """Dash the known transitions, and shade where the phase is unresolved."""
     limits, edges = axes.get_xlim(), cell_edges(table[parameter].to_numpy())
     for value in known:

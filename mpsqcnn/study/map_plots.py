@@ -83,7 +83,9 @@ class Chart:
         shades = np.array([to_rgb(colour) for colour in colours.values()])[winners]
         self._fill(axes, facecolors=1 - strength * (1 - shades))
         axes.set_title(plain(f"QCNN {network}"))
-        key = axes.inset_axes((0.76, 0.78, 0.22, 0.09) if self._triangle else (0.72, 1.12, 0.26, 0.06))
+        key = axes.inset_axes(
+            (0.76, 0.78, 0.22, 0.09) if self._triangle else (0.72, 1.12, 0.26, 0.06)
+        )
         ramp = np.linspace(_PALEST, 1, 32)[:, None]
         bands = [1 - ramp * (1 - np.array(to_rgb(colours[labels[k]]))) for k in np.unique(winners)]
         key.imshow(np.array(bands), aspect="auto", extent=(0, full, 0, 1), interpolation="nearest")
@@ -105,7 +107,9 @@ class Chart:
             if label != "unresolved"
         ]
         if (self._table["phase"] == "unresolved").any():
-            handles.append(Line2D([], [], color="black", marker="x", linestyle="", label="unresolved"))
+            handles.append(
+                Line2D([], [], color="black", marker="x", linestyle="", label="unresolved")
+            )
         if self._boundaries():
             handles.append(Line2D([], [], **EXACT, label="exact boundary"))
         return handles
@@ -125,13 +129,20 @@ class Chart:
         ]
 
     def _fill(self, axes: Axes, **colouring: Any) -> PolyCollection:
-        cells = PolyCollection(self._cells, edgecolors="face", linewidths=0.3, **colouring)
+        cells = PolyCollection(list(self._cells), edgecolors="face", linewidths=0.3, **colouring)
         axes.add_collection(cells)
         for line in self._boundaries():
             axes.plot(*line.T, **EXACT)
         if self._outline.symmetry:
             unresolved = self._centres[self._table["phase"] == "unresolved"]
-            axes.plot(*unresolved.T, "x", color="black", markersize=2.5, markeredgewidth=0.6, clip_on=False)
+            axes.plot(
+                *unresolved.T,
+                "x",
+                color="black",
+                markersize=2.5,
+                markeredgewidth=0.6,
+                clip_on=False,
+            )
         if self._triangle:
             frame = axes.add_patch(Polygon(_CORNERS, fill=False, linewidth=0.8, clip_on=False))
             cells.set_clip_path(frame)
@@ -162,6 +173,10 @@ def _rectangles(points: Array) -> Array:
 
 def _triangle_axes(axes: Axes, names: Sequence[str], total: float) -> None:
     """Each side carries the scale of the parameter whose corner it runs towards."""
+
+    def write(place: Array, text: str, size: int) -> None:
+        axes.text(place[0], place[1], text, ha="center", va="center", fontsize=size)
+
     for k, name in enumerate(names):
         start, end = _CORNERS[k - 1], _CORNERS[k]
         outward = (start + end) / 2 - _CORNERS.mean(axis=0)
@@ -169,8 +184,13 @@ def _triangle_axes(axes: Axes, names: Sequence[str], total: float) -> None:
         tick = _CORNERS[k - 1] - _CORNERS[k - 2]  # along the lines on which the parameter is fixed
         for share in np.linspace(0, 1, 5):
             place = start + share * (end - start)
-            axes.plot(*np.transpose([place, place + 0.018 * tick]), color="black", marker="", linewidth=0.6)
-            axes.text(*(place + 0.05 * tick), f"{total * share:.3g}", ha="center", va="center", fontsize=7)
-        axes.text(*((start + end) / 2 + 0.13 * outward), symbol(name), ha="center", va="center", fontsize=10)
+            axes.plot(
+                *np.transpose([place, place + 0.018 * tick]),
+                color="black",
+                marker="",
+                linewidth=0.6,
+            )
+            write(place + 0.05 * tick, f"{total * share:.3g}", 7)
+        write((start + end) / 2 + 0.13 * outward, symbol(name), 10)
     axes.set(xlim=(-0.08, 1.08), ylim=(-0.17, 0.95), aspect="equal")
     axes.set_axis_off()

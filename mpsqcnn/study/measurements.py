@@ -87,12 +87,16 @@ class Call:
             else:
                 positional.append(_literal(value))
         try:
-            self.arguments = dict(list(signature.bind(None, *positional, **keywords).arguments.items())[1:])
+            self.arguments = dict(
+                list(signature.bind(None, *positional, **keywords).arguments.items())[1:]
+            )
         except TypeError as error:
             raise InputError(f"{text}: {error}; it takes ({', '.join(names)})") from None
         if symmetry and "symmetry" in names and _suits(self.name, symmetry):
             self.arguments.setdefault("symmetry", symmetry)
-        plain = {k: v.to_record() if isinstance(v, Symmetry) else v for k, v in self.arguments.items()}
+        plain = {
+            k: v.to_record() if isinstance(v, Symmetry) else v for k, v in self.arguments.items()
+        }
         self.key = digest(__version__, self.name, plain)
 
     def __call__(self, state: MPS) -> Cells:
@@ -161,7 +165,9 @@ class Network:
         symmetry = circuit.symmetry and circuit.symmetry.to_record()
         labels = circuit.labels if isinstance(circuit, QCNN) else None
         described = circuit.qubits, circuit.gates, circuit.readout, circuit.basis, symmetry, labels
-        object.__setattr__(self, "key", digest(__version__, described, self.evaluation.model_dump()))
+        object.__setattr__(
+            self, "key", digest(__version__, described, self.evaluation.model_dump())
+        )
 
     def __call__(self, state: MPS) -> Cells:
         # Each task brings a worker a fresh copy. The first one holds the plans, so it is kept.
@@ -181,8 +187,14 @@ class Network:
         second, first = np.sort(output.value)[-2:]
         decided = first - second > 2 * output.error + 1e-12
         cells = {"qcnn_phase": circuit.labels[np.argmax(output.value)] if decided else "unresolved"}
-        cells |= {f"p_{label}": p for label, p in zip(circuit.labels, output.value.tolist(), strict=True)}
+        cells |= {
+            f"p_{label}": p for label, p in zip(circuit.labels, output.value.tolist(), strict=True)
+        }
         if settings.shots:
             vote = majority_vote(output.value, circuit.labels, settings.shots, 0)
             error["qcnn_confidence"] = vote.confidence
-        return {**cells, **error, "period_too_long": _TRAINED_PERIOD % infinite_part(state).period() > 0}
+        return {
+            **cells,
+            **error,
+            "period_too_long": _TRAINED_PERIOD % infinite_part(state).period() > 0,
+        }

@@ -41,7 +41,9 @@ def draw_panel(axes: Axes, table: pd.DataFrame, name: str) -> Axes:
     if "outline" not in table.attrs:
         raise InputError("draw_panel needs a table as `sweep` returned it")
     found = table.attrs.get("transitions")
-    results = Results(Outline(**table.attrs["outline"]), table, pd.DataFrame(found) if found else None)
+    results = Results(
+        Outline(**table.attrs["outline"]), table, pd.DataFrame(found) if found else None
+    )
     numeric = table.select_dtypes("number").columns
     name = choose("panel", name, ["phase", *results.outline.votes, EXPECTATIONS, *numeric])
     with figure_style():
@@ -67,7 +69,9 @@ def learning_curve(network: QCNN) -> Figure:
         for name in np.unique(restart):
             colour, order = (SERIES[0], 3) if name in finalists else ("#BBBBBB", 2)
             for axes, values in ((upper, loss), (lower, 100 * (1 - accuracy))):
-                axes.plot(step[restart == name], values[restart == name], ".-", color=colour, zorder=order)
+                axes.plot(
+                    step[restart == name], values[restart == name], ".-", color=colour, zorder=order
+                )
         upper.set(ylabel="loss", yscale="log", title="finalists in blue, other restarts in grey")
         lower.set_yscale("symlog", linthresh=0.1)
         lower.set(xlabel="step", ylabel="errors, %", ylim=(0, 100))

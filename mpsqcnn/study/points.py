@@ -28,7 +28,7 @@ class _Task(NamedTuple):
 def complete(
     jobs: Sequence[Job], store: Store, pool: Pool, report: Callable[[int], None]
 ) -> list[Record]:
-    """A record for each job, without its state. A failure is recorded, and tried again next time."""
+    """A record for each job, without its state. A failure is recorded but not stored."""
     records: dict[int, Record] = {}
     missing: dict[str, list[int]] = {}
     for number, job in enumerate(jobs):

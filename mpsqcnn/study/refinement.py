@@ -41,6 +41,11 @@ class Transition(NamedTuple):
 _Search = Generator[Probe, str, list[Transition]]
 
 
+def leaning_options(chi: int) -> dict[str, float]:
+    """The sweeps double with χ, so that the bias of too short a run shrinks too, and is seen to."""
+    return {"chi_max": chi, "max_sweeps": 6 * chi, "max_correlation_length": 1e4}
+
+
 def refine(
     lines: Sequence[Sequence[Point]],
     phases: Mapping[Point, str],
@@ -88,7 +93,9 @@ def _bisect(low: Point, high: Point, before: str, after: str, tolerance: float) 
         else:
             first = yield from _bisect(low, middle, before, label, tolerance)
             return first + (yield from _bisect(middle, high, label, after, tolerance))
-    return [Transition(_between(low, high, 0.5), dist(low, high) / 2, before, after, low, high, None)]
+    return [
+        Transition(_between(low, high, 0.5), dist(low, high) / 2, before, after, low, high, None)
+    ]
 
 
 def _lean(
@@ -96,11 +103,12 @@ def _lean(
 ) -> Generator[Probe, str, Transition]:
     """The two phases' edges are found apart, since at small χ they need not meet."""
     width, earlier, unbroken = dist(low, high), None, "SB" not in (before, after)
+    step = tolerance / 4
     for chi in _BONDS:
         seen = {0.0: before, 1.0: after}
         edges = []
         for label, inside, outside in ((before, 0.0, 1.0), (after, 1.0, 0.0)):
-            while width * abs(outside - inside) > tolerance / 2:
+            while width * abs(outside - inside) > step:
                 share = (inside + outside) / 2
                 if share not in seen:
                     seen[share] = yield Probe(_between(low, high, share), chi, unbroken)
@@ -108,7 +116,8 @@ def _lean(
             edges.append(inside)
         centre = sum(edges) / 2
         moved = 0.5 if earlier is None else abs(centre - earlier)
-        uncertainty = min(abs(edges[1] - edges[0]) / 2 + moved, max(centre, 1 - centre)) * width
+        spread = (abs(edges[1] - edges[0]) / 2 + 1.5 * moved) * width + step / 2
+        uncertainty = min(spread, max(centre, 1 - centre) * width)
         if earlier is not None and uncertainty <= tolerance:
             break
         earlier = centre

@@ -61,7 +61,7 @@ class Results:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Text that starts like a formula gets an apostrophe, so that a spreadsheet keeps it as text."""
+    """Text that starts like a formula gets an apostrophe, so that no spreadsheet runs it."""
 
     def guarded(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -18,14 +18,12 @@ from mpsqcnn.study.definition import Study, model_sweep
 from mpsqcnn.study.grid import Point
 from mpsqcnn.study.measurements import Cells, Phase
 from mpsqcnn.study.pictures import draw
-from mpsqcnn.study.style import save_picture
 from mpsqcnn.study.points import Job, complete
-from mpsqcnn.study.refinement import Probe, Transition, refine
+from mpsqcnn.study.refinement import Probe, Transition, leaning_options, refine
 from mpsqcnn.study.results import Outline, Results
 from mpsqcnn.study.store import Record, Store
+from mpsqcnn.study.style import save_picture
 from mpsqcnn.workers import Pool, worker_count
-
-_LEANING = {"max_correlation_length": 1e4, "max_sweeps": 200}
 
 
 def sweep(
@@ -120,7 +118,9 @@ class _Run:
     def table(self) -> pd.DataFrame:
         rows = [self._rows[point] for point in sorted(self._rows)]
         fullest = max(rows, key=len, default={})
-        return pd.DataFrame(rows, columns=list(dict.fromkeys(c for row in (fullest, *rows) for c in row)))
+        return pd.DataFrame(
+            rows, columns=list(dict.fromkeys(c for row in (fullest, *rows) for c in row))
+        )
 
     def _phases(self, probes: list[Probe], report: Callable[[int], None]) -> list[str]:
         """Converged probes also become rows of the table."""
@@ -131,10 +131,16 @@ class _Run:
             if chi is None:
                 jobs.append(Job(hamiltonian, study.solver, list(study.columns.values())))
             else:
-                jobs.append(Job(hamiltonian, {**study.solver, **_LEANING, "chi_max": chi}, leaning))
+                jobs.append(Job(hamiltonian, study.solver | leaning_options(chi), leaning))
         labels = []
-        for probe, record in zip(probes, complete(jobs, self._store, self._pool, report), strict=True):
-            cells = record.measured.get(leaning[0].key, {}) if probe.chi else self._row(probe.point, record)
+        for probe, record in zip(
+            probes, complete(jobs, self._store, self._pool, report), strict=True
+        ):
+            cells = (
+                record.measured.get(leaning[0].key, {})
+                if probe.chi
+                else self._row(probe.point, record)
+            )
             labels.append(cells.get("unbroken" if probe.unbroken else "phase", "unresolved"))
         return labels
 
@@ -164,11 +170,19 @@ def _column_name(measurement: str, part: str) -> str:
 
 def _transition_row(found: Transition) -> list[Any]:
     method = f"states of χ = {found.chi}" if found.chi else "converged states"
-    return [*found.point, found.uncertainty, found.before, found.after, *found.low, *found.high, method]
+    return [
+        *found.point,
+        found.uncertainty,
+        found.before,
+        found.after,
+        *found.low,
+        *found.high,
+        method,
+    ]
 
 
 def _outline(study: Study) -> Outline:
-    model = study.model and study.model.name
+    model = study.model.name if study.model else None
     trained = {name: c for name, c in study.circuits.items() if isinstance(c, QCNN)}
     votes = {
         name: (f"{name}:" if name in study.columns else "", list(network.labels))
@@ -181,9 +195,11 @@ def _outline(study: Study) -> Outline:
         shape=study.grid.shape,
         swept=study.grid.swept,
         model=model,
-        symmetry=study.symmetry and study.symmetry.name,
+        symmetry=study.symmetry.name if study.symmetry else None,
         votes=votes,
         expectations=[name for name in study.circuits if name not in trained],
-        measurements=list(dict.fromkeys([*study.file.measurements, *usual * (study.grid.shape == "line")])),
+        measurements=list(
+            dict.fromkeys([*study.file.measurements, *usual * (study.grid.shape == "line")])
+        ),
         known_transitions=study.known_transitions,
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from mpsqcnn import archive
 
@@ -38,7 +39,7 @@ _SETTINGS: Any = {
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": mpl.cycler(color=SERIES) + mpl.cycler(marker=MARKERS),
+    "axes.prop_cycle": cycler(color=SERIES) + cycler(marker=MARKERS),
     "lines.markersize": 3,
     "lines.linewidth": 1.2,
     "legend.frameon": False,

@@ -9,8 +9,8 @@ from mpsqcnn.archive import PathLike
 from mpsqcnn.arrays import Array
 from mpsqcnn.errors import InputError, whole_number
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
-from mpsqcnn.qcnn.network import QCNN
 from mpsqcnn.qcnn.catalogue import as_network
+from mpsqcnn.qcnn.network import QCNN
 from mpsqcnn.qcnn.shots import shots_needed
 from mpsqcnn.training.classes import training_classes
 from mpsqcnn.training.descent import Stream

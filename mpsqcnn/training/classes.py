@@ -37,7 +37,11 @@ def training_classes(
     if not any(len(symmetry.gate_generators(bond)) for bond in (0, 1)):
         raise InputError(f"no two-qubit gate has the symmetry {symmetry.name!r}: there is no noise")
     if fixed_points is None:
-        fixed_points = {"SB": orbit(fixed_point("up"), symmetry), "trivial": "plus", "SPT": "cluster"}
+        fixed_points = {
+            "SB": orbit(fixed_point("up"), symmetry),
+            "trivial": "plus",
+            "SPT": "cluster",
+        }
     if not isinstance(fixed_points, Mapping) or not 2 <= len(fixed_points) <= 4:
         raise InputError("fixed_points must map 2 to 4 labels to states")
     states = {
@@ -47,7 +51,7 @@ def training_classes(
         ]
         for label, given in fixed_points.items()
     }
-    labels = LABELS
+    labels: tuple[str, ...] = LABELS
     if not set(states) <= set(LABELS):
         spare = [name for name in ("unused", "unsuccessful", "10", "11") if name not in states]
         labels = (*states, *spare[len(states) - 2 : 2])
@@ -85,7 +89,9 @@ def _checked(given: object, label: str, symmetry: Symmetry) -> InfiniteMPS:
             f"sites, got {state!r}"
         )
     if sum(branch.chi**2 for branch in state.branches) > 2 * MAX_CHI**2:
-        raise InputError(f"the fixed point of {label!r} has χ = {state.chi}; the limit is {MAX_CHI}")
+        raise InputError(
+            f"the fixed point of {label!r} has χ = {state.chi}; the limit is {MAX_CHI}"
+        )
     branches = state.with_cell(symmetry.period).branches
     for generator in symmetry.generators:
         for branch in branches:

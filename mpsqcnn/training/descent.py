@@ -60,7 +60,9 @@ def descend(
     optimiser = (Adam if stage.dataset else Whitened)(dict(memory))
     rng = Stream.TRAINING.rng(problem.seed, *place, steps.start)
     if stage.dataset:
-        dataset = simulator.draw(Stream.DATASET.rng(problem.seed, stage.noise.layers), stage.dataset)
+        dataset = simulator.draw(
+            Stream.DATASET.rng(problem.seed, stage.noise.layers), stage.dataset
+        )
     outputs, labels = [], []
     for step in steps:
         if stage.dataset:
@@ -85,7 +87,9 @@ def validate(problem: Problem, noise: Noise, gates: Array, count: int, stream: S
     return score(simulator.probabilities(gates, samples), samples.label, _RANKING_SHARPNESS)
 
 
-def _minibatch(dataset: Samples, batch: int, step: int, seed: int, place: tuple[int, ...]) -> Samples:
+def _minibatch(
+    dataset: Samples, batch: int, step: int, seed: int, place: tuple[int, ...]
+) -> Samples:
     size = len(dataset.label)
     epoch, number = divmod(step, size // batch)
     order = _shuffled(size, seed, (*place, epoch))

@@ -28,8 +28,7 @@ def new_arena(elements: int, dtype: DTypeLike) -> NDArray[Any]:
     return memory[start : start + elements * LANES].reshape(elements, LANES)
 
 
-@intrinsic
-def _tile(
+def _define_tile(
     _: Any, arena: Any, table: Any, row: Any, column: Any, inner: Any, count: Any, add: Any
 ) -> Any:
     """One block of C. LLVM does not vectorise this loop nest by itself, so it is spelled out.
@@ -75,6 +74,9 @@ def _tile(
             builder.store(builder.load(sums[i, j]), element(rows[i][1], columns[j][1]), align)
 
     return types.void(arena, table, row, column, inner, count, add), generate
+
+
+_tile: Any = intrinsic(_define_tile)
 
 
 @kernel

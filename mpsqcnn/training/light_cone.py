@@ -1,4 +1,4 @@
-"""The tensor network of one sample: a fixed point, its noise, and the QCNN, cut to the light cone."""
+"""One sample's tensor network: a fixed point, its noise and the QCNN, cut to the light cone."""
 
 from collections.abc import Hashable
 from functools import lru_cache

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mpsqcnn.arrays import Array
+from mpsqcnn.arrays import Array, triangular_factor
 from mpsqcnn.errors import InputError, whole_number
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.states.batch import WindowBatch
@@ -37,7 +37,9 @@ def noisy_states(
     stack = np.zeros((samples, sites, chi, 2, chi), complex)
     for parity in range(min(2, samples)):
         windows = stack[parity::2]
-        for site, tensors in enumerate(_windows(clean, group, noise, len(windows), sites, parity, rng)):
+        for site, tensors in enumerate(
+            _windows(clean, group, noise, len(windows), sites, parity, rng)
+        ):
             windows[:, site, : tensors.shape[1], :, : tensors.shape[3]] = tensors
     return WindowBatch(stack)
 
@@ -52,7 +54,9 @@ def _windows(
     rng: np.random.Generator,
 ) -> list[Array]:
     margin = noise.layers
-    chain = [np.broadcast_to(t, (count, *t.shape)) for t in clean.window(sites + 2 * margin, -margin)]
+    chain = [
+        np.broadcast_to(t, (count, *t.shape)) for t in clean.window(sites + 2 * margin, -margin)
+    ]
     gates: dict[int, Array] = {}
     for layer in range(noise.layers):
         for left in range(-margin + (parity + layer + margin) % 2, sites + margin - 1, 2):
@@ -69,7 +73,7 @@ def _windows(
     for _ in range(2):  # fold the margin into the open bond, on one side and then on the other
         for _ in range(margin):
             outer = chain.pop(0)
-            r = np.linalg.qr(outer.reshape(count, -1, outer.shape[-1]), mode="r")
+            r = triangular_factor(outer.reshape(count, -1, outer.shape[-1]))
             chain[0] = np.einsum("nab,nbsc->nasc", r, chain[0], optimize=True)
         chain = [tensors.swapaxes(1, 3) for tensors in reversed(chain)]
     return chain

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpsqcnn.errors import InputError
-from mpsqcnn.training.lanes import TILE
 from mpsqcnn.ordering import contraction_order
+from mpsqcnn.training.lanes import TILE
 
 MAX_ELEMENTS = 3 * 2**24  # 3 GB with 16 single-precision lanes
 

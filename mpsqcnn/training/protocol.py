@@ -12,9 +12,9 @@ from mpsqcnn.archive import PathLike
 from mpsqcnn.errors import InputError, choose, real_number, whole_number
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.progress import progress_bar
+from mpsqcnn.qcnn.catalogue import as_network
 from mpsqcnn.qcnn.layout import Layout
 from mpsqcnn.qcnn.network import QCNN, Provenance
-from mpsqcnn.qcnn.catalogue import as_network
 from mpsqcnn.training.classes import FixedPoints, training_classes
 from mpsqcnn.training.descent import Problem
 from mpsqcnn.training.noise import MAX_LAYERS, Noise
@@ -94,7 +94,9 @@ def train(
     classes = training_classes(symmetry, fixed_points, product)
     arena = Simulator(layout, classes.ensemble, target).bytes
     if layout.rows > MAX_ROWS:
-        raise InputError(f"training takes up to {MAX_ROWS} gates, but this layout has {layout.rows}")
+        raise InputError(
+            f"training takes up to {MAX_ROWS} gates, but this layout has {layout.rows}"
+        )
 
     time_reversal = symmetry == as_symmetry("time-reversal")
     in_turn = curriculum or (preset == "paper" and time_reversal)
@@ -136,7 +138,9 @@ def _fitted(network: QCNN, layout: Layout) -> QCNN:
     while network.qubits < layout.qubits:
         network = network.grow()
     if network.layout != layout:
-        raise InputError(f"the starting network has {network.layout}, but training asks for {layout}")
+        raise InputError(
+            f"the starting network has {network.layout}, but training asks for {layout}"
+        )
     return network
 
 

@@ -61,5 +61,5 @@ class Ensemble:
             bonds = (parity + gate // per_layer) % len(self.generators)
             for bond, generators in enumerate(self.generators):
                 here = bonds == bond
-                exponent[:, here] = noise.draw(rng, generators, np.count_nonzero(here))
+                exponent[:, here] = noise.draw(rng, generators, int(here.sum()))
         return Samples(label, rng.integers(self._sizes[label]), parity, kind % 2, exponents)

@@ -55,7 +55,9 @@ def default_stages(
     final = sharpness or 2 * PAPER_SHARPNESS
     early = min(final, PAPER_SHARPNESS if layout.qubits <= 8 else 80)
     finalists = min(restarts, 2)
-    lighter = replace(noise, layers=noise.layers - 1) if from_scratch and noise.layers > 1 else noise
+    lighter = (
+        replace(noise, layers=noise.layers - 1) if from_scratch and noise.layers > 1 else noise
+    )
     shares = [
         (lighter, restarts, 0.04, 0.2, early),
         (noise, restarts, 0.17, 0.2, early),
@@ -63,7 +65,8 @@ def default_stages(
         (noise, finalists, 1.0, _POLISHING_RATE, final),
     ]
     pace = 1.0 if layout.qubits <= 8 else 0.6
-    stages, done = [], 0
+    stages: list[Stage] = []
+    done = 0
     for stage_noise, runs, share, rate, stage_sharpness in shares:
         length = round(share * steps) - done
         if length >= _SHORTEST_STAGE or share == 1:

@@ -36,7 +36,9 @@ class Simulator:
             for label, tensors in ensemble.tensors.items()
             for offset in (0, 1)
         }
-        self._arena = arena = lanes.new_arena(max(p.elements for p in self.programs.values()), dtype)
+        self._arena = arena = lanes.new_arena(
+            max(p.elements for p in self.programs.values()), dtype
+        )
         at = addresses(layout, noise)
 
         def matrices(start: int, end: int) -> Array:

@@ -18,7 +18,9 @@ def read_symmetry_file(path: PathLike) -> tuple[Symmetry, FixedPoints | None]:
     """A fixed point is a name for `fixed_point`, or a state file beside this one."""
     table = _SymmetryFile.checked(read_toml(path))
     fixed_points: dict[str, Any] = {
-        label: [load_state(Path(path).parent / name) if Path(name).suffix else name for name in names]
+        label: [
+            load_state(Path(path).parent / name) if Path(name).suffix else name for name in names
+        ]
         for label, names in table.fixed_points.items()
     }
     return table.symmetry(2), fixed_points or None

@@ -45,20 +45,24 @@ class Tournament:
         lessons: Sequence[Lesson],
         start: Array | None,
         threshold: float,
-        checkpoint: archive.PathLike | None,
+        checkpoint: Path | None,
     ) -> None:
         self.problem, self.threshold = problem, threshold
         self.stages = [stage for lesson in lessons for stage in lesson]
         self._lesson_ends = set(np.cumsum([len(lesson) for lesson in lessons]).tolist())
-        self._checkpoint = checkpoint and Path(checkpoint)
+        self._checkpoint = checkpoint
         self._saved = time.monotonic()
         names = list(range(self.stages[0].runs))
         shape = problem.layout.rows, 15
         starts = [
-            0.5 * Stream.START.rng(problem.seed, name).normal(size=shape) if start is None else start
+            0.5 * Stream.START.rng(problem.seed, name).normal(size=shape)
+            if start is None
+            else start
             for name in names
         ]
-        digest = hashlib.sha256(repr((problem.layout, problem.seed, self.stages, threshold)).encode())
+        digest = hashlib.sha256(
+            repr((problem.layout, problem.seed, self.stages, threshold)).encode()
+        )
         for array in (*starts, *problem.ensemble.generators, *problem.ensemble.tensors.values()):
             digest.update((array.round(8) + 0.0).tobytes())
         self._identity = digest.hexdigest()
@@ -108,8 +112,7 @@ class Tournament:
 
     def _scores(self, pool: Pool, stage: Stage, count: int, stream: Stream) -> Array:
         tasks = (
-            (self.problem, stage.noise, run["gates"], count, stream)
-            for run in self.standing.runs
+            (self.problem, stage.noise, run["gates"], count, stream) for run in self.standing.runs
         )
         return np.array(pool.ordered(validate, tasks))
 

@@ -27,7 +27,10 @@ def exact_levels(terms, length):
     ],
 )
 def test_levels_against_exact_diagonalisation(terms, length):
-    found, levels = mq.ground_state(mq.Hamiltonian(terms), length, excitations=3), exact_levels(terms, length)
+    found, levels = (
+        mq.ground_state(mq.Hamiltonian(terms), length, excitations=3),
+        exact_levels(terms, length),
+    )
     assert found.converged, found.reason
     assert found.energy * length == pytest.approx(levels[0], abs=1e-7)
     assert found.excitations == pytest.approx(levels[1:4] - levels[0], abs=1e-6)
@@ -55,7 +58,10 @@ def test_the_ends_of_the_majumdar_ghosh_chain_choose_its_dimers():
 
 def test_the_detour_keeps_open_the_gap_that_the_direct_path_closes():
     gaps = {
-        name: [mq.ground_state(mq.model(name, lam=0.5), n, excitations=1, svd_min=1e-4).gap for n in (16, 32)]
+        name: [
+            mq.ground_state(mq.model(name, lam=0.5), n, excitations=1, svd_min=1e-4).gap
+            for n in (16, 32)
+        ]
         for name in ("heisenberg-detour", "alternating-heisenberg")
     }
     assert gaps["heisenberg-detour"][1] > 0.9 * gaps["heisenberg-detour"][0] > 0.4

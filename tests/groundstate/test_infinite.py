@@ -3,7 +3,12 @@ import pytest
 
 import mpsqcnn as mq
 from free_fermions import (
-    FreeChain, cluster_ising_length, cluster_ising_phase, cluster_ising_terms, random_terms, symmetrised,
+    FreeChain,
+    cluster_ising_length,
+    cluster_ising_phase,
+    cluster_ising_terms,
+    random_terms,
+    symmetrised,
 )
 from mpsqcnn.qcnn.light_cone import DeviceNoise, light_cone
 from mpsqcnn.qcnn.pull_back import dense_observables
@@ -30,7 +35,9 @@ def test_cluster_ising_against_free_fermions(seed):
         assert found.energy == pytest.approx(exact.energy, abs=1e-7)
         assert np.linalg.norm(symmetrised(found.state.density_matrix(8)) - rho) < 1e-4
         cone = light_cone(network.gates, network.readout, "ZZ", False, DeviceNoise())
-        assert network.expectation(found.state) == pytest.approx(dense_observables(cone)[0] @ rho.ravel(), abs=1e-4)
+        assert network.expectation(found.state) == pytest.approx(
+            dense_observables(cone)[0] @ rho.ravel(), abs=1e-4
+        )
 
 
 @pytest.mark.parametrize(
@@ -83,7 +90,9 @@ def test_a_weak_bias_picks_the_branch(bias, seed):
     assert solve(terms, seed=seed).energy == pytest.approx(-1.5 * (1 + abs(bias)), abs=1e-8)
 
 
-@pytest.mark.parametrize(("lam", "energy"), [(0.2, -2.45416033799), (0.3, -2.24672274623), (0.5, -2.12304736697)])
+@pytest.mark.parametrize(
+    ("lam", "energy"), [(0.2, -2.45416033799), (0.3, -2.24672274623), (0.5, -2.12304736697)]
+)
 def test_h4(lam, energy):
     assert mq.ground_state(mq.model("h4", lam=lam)).energy == pytest.approx(energy, abs=1e-7)
 
@@ -93,10 +102,14 @@ def test_the_neel_chain_against_the_bethe_ansatz():
     energy = 2.5 - np.sinh(eta) * (2 + 8 * np.sum(1 / (np.exp(2 * n * eta) + 1)))
     found = solve(HEISENBERG | {"ZZ": 2.5})
     assert found.energy == pytest.approx(energy, abs=1e-7)
-    assert abs(mq.expectation_value(found.state, "Z")) == pytest.approx(np.prod(np.tanh(n * eta) ** 2), abs=1e-4)
+    assert abs(mq.expectation_value(found.state, "Z")) == pytest.approx(
+        np.prod(np.tanh(n * eta) ** 2), abs=1e-4
+    )
 
 
-@pytest.mark.parametrize("terms", [CI(0.4, 1.98, 1.62), {"ZYZ": 0.55, "Y": -0.45}, CI(4 / 3, 0, 8 / 3)])
+@pytest.mark.parametrize(
+    "terms", [CI(0.4, 1.98, 1.62), {"ZYZ": 0.55, "Y": -0.45}, CI(4 / 3, 0, 8 / 3)]
+)
 def test_no_false_order_lingers(terms):
     exact = FreeChain({term.replace("Y", "X"): value for term, value in terms.items()})
     turn = np.diag([1, 1j]) if "Y" in terms else np.eye(2)
@@ -106,7 +119,9 @@ def test_no_false_order_lingers(terms):
 
 @pytest.mark.parametrize("scale", [1e-120, 1e-6, 1e9])
 def test_the_overall_scale_does_not_matter(scale):
-    assert solve({"ZZ": -scale, "X": -3 * scale}).energy / scale == pytest.approx(-3.08392885, abs=1e-7)
+    assert solve({"ZZ": -scale, "X": -3 * scale}).energy / scale == pytest.approx(
+        -3.08392885, abs=1e-7
+    )
 
 
 def test_chi_is_raised_when_it_is_reached_and_a_cap_means_unconverged():
@@ -127,7 +142,9 @@ def test_critical_points_get_no_label(terms):
     assert np.isnan(mq.spt_invariant(found.state))
 
 
-@pytest.mark.parametrize("terms", [{"X": 1, "ZY": 0.505, "YZ": -0.505}, {"ZZ": 1, "X": 0.2, "ZY": 0.51, "YZ": -0.51}])
+@pytest.mark.parametrize(
+    "terms", [{"X": 1, "ZY": 0.505, "YZ": -0.505}, {"ZZ": 1, "X": 0.2, "ZY": 0.51, "YZ": -0.51}]
+)
 def test_an_exact_eigenstate_above_a_narrow_fermi_pocket_is_not_believed(terms):
     assert FreeChain(terms).has_pockets
     assert not mq.ground_state(mq.Hamiltonian(terms), chi_max=32).converged
@@ -141,11 +158,15 @@ def test_the_gap_estimate():
 def test_no_random_free_fermion_chain_is_both_wrong_and_converged(seed):
     terms = random_terms(np.random.default_rng(seed))
     exact, found = FreeChain(terms), mq.ground_state(mq.Hamiltonian(terms), chi_max=48)
-    error = (found.energy - exact.energy) / np.sqrt(sum(np.mean(np.square(c)) for c in terms.values()))
+    error = (found.energy - exact.energy) / np.sqrt(
+        sum(np.mean(np.square(c)) for c in terms.values())
+    )
     assert error > -1e-7
     if found.converged:
         assert error < 1e-7
-        assert abs(symmetrised(found.state.density_matrix(4)) - exact.density_matrix(4)).max() < 1e-4
+        assert (
+            abs(symmetrised(found.state.density_matrix(4)) - exact.density_matrix(4)).max() < 1e-4
+        )
 
 
 def test_the_haldane_chain():

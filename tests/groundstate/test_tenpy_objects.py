@@ -21,7 +21,11 @@ def test_the_haldane_chain_from_plain_tenpy():
     model = SpinChain({"S": 1, "L": 2, "bc_MPS": "infinite", "conserve": "Sz"})
     truncation = {"chi_max": 110, "svd_min": 1e-6}
     psi = plain_tenpy(
-        model, ["up", "down"], trunc_params=truncation, max_E_err=1e-9, mixer_params={"disable_after": 10}
+        model,
+        ["up", "down"],
+        trunc_params=truncation,
+        max_E_err=1e-9,
+        mixer_params={"disable_after": 10},
     )
     state = mq.from_tenpy(psi)
     assert mq.string_order(state, "Sz", "Rz", "Sz") == pytest.approx(-0.374325, abs=2e-6)
@@ -35,7 +39,9 @@ def test_up_stays_up_whatever_is_conserved(conserve, boundary):
     model = TFIChain({"g": 1.5, "L": length, "bc_MPS": boundary, "conserve": conserve})
     psi = plain_tenpy(model, ["up"], trunc_params={"chi_max": 16, "svd_min": 1e-6})
     state = mq.from_tenpy(psi)
-    assert mq.expectation_value(state, "Z", 1) == pytest.approx(psi.expectation_value("Sigmaz")[1], abs=1e-8)
+    assert mq.expectation_value(state, "Z", 1) == pytest.approx(
+        psi.expectation_value("Sigmaz")[1], abs=1e-8
+    )
     assert mq.expectation_value(state, "Z", 1) > 0.8
     assert state.entropy(1) == pytest.approx(psi.entanglement_entropy(bonds=[1])[0], abs=1e-7)
 
@@ -50,7 +56,10 @@ def test_tenpy_measures_on_an_exported_state_what_we_do(bonds, dim):
     assert mq.from_tenpy(psi).density_matrix(3) == pytest.approx(state.density_matrix(3), abs=1e-12)
 
 
-@pytest.mark.parametrize("options", [{"conserve": None}, {"conserve": "Sz"}, {"conserve": "Sz", "explicit_plus_hc": True}])
+@pytest.mark.parametrize(
+    "options",
+    [{"conserve": None}, {"conserve": "Sz"}, {"conserve": "Sz", "explicit_plus_hc": True}],
+)
 def test_a_finite_tenpy_model(options):
     parameters = {"S": 1, "L": 5, "bc_MPS": "finite", "Jz": 1.3, "D": 0.4, "muJ": 0.3, "hz": 0.2}
     exact = ExactDiag(SpinChain({**parameters, "conserve": None}))

@@ -51,7 +51,9 @@ def test_a_state_built_with_a_known_representation_gives_it_back(sign, chi):
 def test_a_z3_by_z3_state_gives_a_cube_root_of_unity():
     shift, clock = np.roll(np.eye(3), 1, 0), np.diag(np.exp(2j * np.pi * np.arange(3) / 3))
     power = np.linalg.matrix_power
-    tensor = np.stack([power(shift, a) @ power(clock, b) for a in range(3) for b in range(3)], axis=1)
+    tensor = np.stack(
+        [power(shift, a) @ power(clock, b) for a in range(3) for b in range(3)], axis=1
+    )
     symmetry = mq.Symmetry([np.kron(clock, np.eye(3)), np.kron(np.eye(3), clock)], dim=9)
     value = mq.spt_invariant(mq.InfiniteMPS([tensor]), symmetry)
     assert value**3 == pytest.approx(1)

@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 
 import mpsqcnn as mq
-from brute_force import finite_vector, product_value, random_complex, random_tensors, regauged, window_vector
+from brute_force import (
+    finite_vector,
+    product_value,
+    random_complex,
+    random_tensors,
+    regauged,
+    window_vector,
+)
 from free_fermions import dense
 
 
@@ -19,14 +26,18 @@ def test_a_profile_equals_the_state_vector_in_any_gauge(bonds, dim, hermitian):
     left, bulk, right = (random_operators(rng, n, dim, hermitian) for n in (2, 3, 1))
     lengths = [7, 3, 4, 8]
     expected = [
-        product_value(window_vector(tensors, n, 1), [*left, *np.resize(bulk, (n - 3, dim, dim)), *right])
+        product_value(
+            window_vector(tensors, n, 1), [*left, *np.resize(bulk, (n - 3, dim, dim)), *right]
+        )
         for n in lengths
     ]
     for given in (tensors, regauged(rng, tensors)):
         state = mq.InfiniteMPS(given)
         singly = [mq.string_order(state, left, bulk, right, n, start=1) for n in lengths]
         assert singly == pytest.approx(expected, abs=1e-10)
-        assert mq.string_order(state, left, bulk, right, lengths, 1) == pytest.approx(expected, abs=1e-10)
+        assert mq.string_order(state, left, bulk, right, lengths, 1) == pytest.approx(
+            expected, abs=1e-10
+        )
         assert isinstance(singly[0], float if hermitian else complex)
 
 
@@ -36,7 +47,9 @@ def test_a_string_sits_in_the_middle_of_a_finite_chain():
     expected = product_value(vector, map(dense, "ZYXXYZ"), start=2)
     assert mq.string_order(state, "ZY", "X", "YZ", 6) == pytest.approx(expected, abs=1e-12)
     to_the_end = [product_value(vector, map(dense, "Z" + "X" * n), start=5) for n in range(5)]
-    assert mq.string_order(state, "Z", "X", "", range(1, 6), 5) == pytest.approx(to_the_end, abs=1e-12)
+    assert mq.string_order(state, "Z", "X", "", range(1, 6), 5) == pytest.approx(
+        to_the_end, abs=1e-12
+    )
     with pytest.raises(mq.InputError, match="11 sites do not fit"):
         mq.string_order(state, "Z", "X", "Z", 11)
 
@@ -44,7 +57,10 @@ def test_a_string_sits_in_the_middle_of_a_finite_chain():
 def test_correlation_functions():
     tensors = random_tensors(np.random.default_rng(1), [3, 4])
     state, vector = mq.InfiniteMPS(tensors), window_vector(tensors, 6)
-    z, y = product_value(vector, [dense("Z")]), [product_value(vector, [dense("Y")], k) for k in range(6)]
+    z, y = (
+        product_value(vector, [dense("Z")]),
+        [product_value(vector, [dense("Y")], k) for k in range(6)],
+    )
     plain = np.array([product_value(vector, map(dense, "Z" + "I" * k + "Y")) for k in range(5)])
     assert mq.expectation_value(state, "Y", 3) == pytest.approx(y[3], abs=1e-12)
     assert mq.correlation_function(state, "Z", "Y", range(1, 6)) == pytest.approx(plain, abs=1e-12)
@@ -52,7 +68,9 @@ def test_correlation_functions():
     assert connected == pytest.approx(plain - z * np.array(y[1:]), abs=1e-12)
     assert mq.correlation_function(state, "Z", "Y") == pytest.approx(z * y[1], abs=1e-12)
     assert mq.correlation_function(state, "Z", "Y", connected=True) == pytest.approx(0, abs=1e-12)
-    assert mq.correlation_function(mq.fixed_point("ghz"), "Z", "Z", connected=True) == pytest.approx(1)
+    assert mq.correlation_function(
+        mq.fixed_point("ghz"), "Z", "Z", connected=True
+    ) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +110,9 @@ def test_a_batch_of_noisy_cluster_states_has_mean_zero_and_finite_variance():
 
 def test_a_list_of_states_gives_one_row_each():
     states = [mq.fixed_point(name) for name in ("cluster-plus", "plus")]
-    assert mq.string_order(states, "ZY", "X", "YZ", [5, 6]) == pytest.approx(np.array([[-1, 1], [0, 0]]))
+    assert mq.string_order(states, "ZY", "X", "YZ", [5, 6]) == pytest.approx(
+        np.array([[-1, 1], [0, 0]])
+    )
 
 
 @pytest.mark.parametrize(

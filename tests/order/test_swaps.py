@@ -4,7 +4,14 @@ from scipy.linalg import expm
 
 import mpsqcnn as mq
 from brute_force import (
-    apply, finite_vector, permuted, random_tensors, random_unitary, reduced, regauged, window_vector,
+    apply,
+    finite_vector,
+    permuted,
+    random_tensors,
+    random_unitary,
+    reduced,
+    regauged,
+    window_vector,
 )
 from free_fermions import dense
 from mpsqcnn.order import ladders
@@ -23,7 +30,9 @@ def brute_ti(vector, n, gap, u, start=0):
 
 
 def brute_inversion(vector, length):
-    return np.vdot(vector, permuted(vector, *((k, length - 1 - k) for k in range(length // 2)))).real
+    return np.vdot(
+        vector, permuted(vector, *((k, length - 1 - k) for k in range(length // 2)))
+    ).real
 
 
 def brute_haegeman(vector, n, g, h):
@@ -72,7 +81,9 @@ def test_ti_order_takes_any_u_and_a_finite_chain():
     state, symmetry = mq.FiniteMPS(tensors), mq.Symmetry(antiunitary=[u])
     for start in (0, 1, 2):
         expected = brute_ti(finite_vector(tensors), 2, 0, u, start)
-        assert mq.ti_order(state, 8, start=start, symmetry=symmetry) == pytest.approx(expected, abs=1e-10)
+        assert mq.ti_order(state, 8, start=start, symmetry=symmetry) == pytest.approx(
+            expected, abs=1e-10
+        )
 
 
 @pytest.mark.parametrize(("bonds", "dim", "n"), [([4], 2, 4), ([3, 2], 2, 2), ([3], 3, 2)])
@@ -99,7 +110,13 @@ def test_the_other_order_parameters_equal_the_state_vector(bonds, dim, n):
 @pytest.mark.parametrize("length", [8, 16, 1024, None])
 @pytest.mark.parametrize(
     ("name", "start", "value"),
-    [("plus", 0, 1), ("cluster", 0, -1 / 8), ("ghz", 0, 0), ("singlets", 0, 1), ("singlets", 1, 1 / 8)],
+    [
+        ("plus", 0, 1),
+        ("cluster", 0, -1 / 8),
+        ("ghz", 0, 0),
+        ("singlets", 0, 1),
+        ("singlets", 1, 1 / 8),
+    ],
 )
 def test_ti_order_on_fixed_points(name, start, value, length):
     assert mq.ti_order(mq.fixed_point(name), length, start=start) == pytest.approx(value, abs=1e-12)
@@ -108,7 +125,11 @@ def test_ti_order_on_fixed_points(name, start, value, length):
 @pytest.mark.parametrize(("name", "parity"), [("aklt", -1), ("cluster", 1)])
 def test_long_blocks_reach_the_limits(name, parity):
     state = mq.fixed_point(name)
-    for order, limit in ((mq.ti_order, -1 / 8), (mq.haegeman_order, -1 / 4), (mq.segment_inversion, parity / 2)):
+    for order, limit in (
+        (mq.ti_order, -1 / 8),
+        (mq.haegeman_order, -1 / 4),
+        (mq.segment_inversion, parity / 2),
+    ):
         assert order(state) == pytest.approx(limit, abs=1e-12)
         assert order(state, 144) == pytest.approx(limit, abs=1e-12)
     assert mq.partial_reflection(state, 144) == pytest.approx(parity)

@@ -7,24 +7,39 @@ from scipy.stats import binom
 
 import mpsqcnn as mq
 from brute_force import (
-    apply, circuit_probabilities, finite_vector, product_value, random_tensors, random_unitary, reduced, window_vector,
+    apply,
+    circuit_probabilities,
+    finite_vector,
+    product_value,
+    random_tensors,
+    random_unitary,
+    reduced,
+    window_vector,
 )
 from free_fermions import dense
 from mpsqcnn.qcnn.shots import shots_needed
 
 METHODS = ["auto", "dense", "exact", "evolution"]
-TO_Z = {"X": np.array([[1, 1], [1, -1]]) / 2**0.5, "Y": np.array([[1, -1j], [1, 1j]]) / 2**0.5, "Z": np.eye(2)}
+TO_Z = {
+    "X": np.array([[1, 1], [1, -1]]) / 2**0.5,
+    "Y": np.array([[1, -1j], [1, 1j]]) / 2**0.5,
+    "Z": np.eye(2),
+}
 
 
 def random_circuit(rng, qubits):
-    places = [rng.choice(qubits, rng.integers(1, 4), replace=False) for _ in range(rng.integers(0, 9))]
+    places = [
+        rng.choice(qubits, rng.integers(1, 4), replace=False) for _ in range(rng.integers(0, 9))
+    ]
     readout = rng.choice(qubits, rng.integers(1, 5), replace=False)
     gates = [(acting, random_unitary(rng, 2 ** len(acting))) for acting in places]
     return mq.Circuit(qubits, gates, readout, "".join(rng.choice(list("XYZ"), len(readout))))
 
 
 def with_basis_change(circuit):
-    return circuit.gates + [((q,), TO_Z[letter]) for q, letter in zip(circuit.readout, circuit.basis, strict=True)]
+    return circuit.gates + [
+        ((q,), TO_Z[letter]) for q, letter in zip(circuit.readout, circuit.basis, strict=True)
+    ]
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -32,7 +47,10 @@ def test_every_route_equals_the_state_vector(seed):
     rng = np.random.default_rng(seed)
     circuit = random_circuit(rng, 7)
     ring, chain = random_tensors(rng, [3, 2]), random_tensors(rng, [1, 2, 3, 4, 3, 4, 3, 3, 4, 2])
-    cases = [(mq.InfiniteMPS(ring), window_vector(ring, 7, 1), 0), (mq.FiniteMPS(chain), finite_vector(chain), 1)]
+    cases = [
+        (mq.InfiniteMPS(ring), window_vector(ring, 7, 1), 0),
+        (mq.FiniteMPS(chain), finite_vector(chain), 1),
+    ]
     for (state, vector, shift), method in product(cases, METHODS):
         expected = circuit_probabilities(vector, with_basis_change(circuit), circuit.readout, shift)
         options = {"start": 1, "average_offsets": False, "method": method}
@@ -55,36 +73,57 @@ def perturbed(name, qubits, size, rng):
     network = mq.QCNN.pretrained(name)
     while network.qubits < qubits:
         network = network.grow()
-    return mq.QCNN.from_parameters(network.parameters + size * rng.normal(size=network.parameters.shape))
+    return mq.QCNN.from_parameters(
+        network.parameters + size * rng.normal(size=network.parameters.shape)
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "qubits", "size", "tolerance"),
-    [("time-reversal-16", 16, 0, 0.2), ("time-reversal-16", 16, 1, 0.5), ("time-reversal-8", 32, 0.01, 0.1)],
+    [
+        ("time-reversal-16", 16, 0, 0.2),
+        ("time-reversal-16", 16, 1, 0.5),
+        ("time-reversal-8", 32, 0.01, 0.1),
+    ],
 )
 def test_the_true_error_lies_within_the_estimate(name, qubits, size, tolerance):
     network = perturbed(name, qubits, size, np.random.default_rng(qubits))
     for lam in (0.2, 0.8):
         state = mq.ground_state(mq.model("h2", lam=lam), chi_max=4).state
         truncated = network.evaluate(state, method="evolution", tolerance=tolerance)
-        assert 0 < abs(truncated.value - network.probabilities(state, method="exact")).max() <= truncated.error <= tolerance
+        assert (
+            0
+            < abs(truncated.value - network.probabilities(state, method="exact")).max()
+            <= truncated.error
+            <= tolerance
+        )
 
 
 def test_a_job_that_is_out_of_reach_is_refused_with_its_size():
     rng = np.random.default_rng(0)
-    network, state = mq.QCNN.from_parameters(rng.normal(size=(182, 15))), mq.InfiniteMPS(random_tensors(rng, [16]))
-    with pytest.raises(mq.InputError, match=r"out of reach within 0.5 GB.*needs at least [\d.]+ GB"):
+    network, state = (
+        mq.QCNN.from_parameters(rng.normal(size=(182, 15))),
+        mq.InfiniteMPS(random_tensors(rng, [16])),
+    )
+    with pytest.raises(
+        mq.InputError, match=r"out of reach within 0.5 GB.*needs at least [\d.]+ GB"
+    ):
         network.probabilities(state, memory=0.5)
 
 
 @pytest.mark.parametrize("depth", range(7))
 def test_the_cluster_qcnn_is_a_majority_vote(depth):
     turn = np.cos(0.7) * np.eye(2) - 1j * np.sin(0.7) * dense("X")
-    state, flipped = mq.InfiniteMPS([turn @ mq.fixed_point("cluster-plus").tensors[0]]), np.sin(0.7) ** 2
+    state, flipped = (
+        mq.InfiniteMPS([turn @ mq.fixed_point("cluster-plus").tensors[0]]),
+        np.sin(0.7) ** 2,
+    )
     for _ in range(depth):
         flipped = 3 * flipped**2 - 2 * flipped**3
     assert mq.cluster_qcnn(depth).qubits == 4 * 3**depth - 1
-    assert mq.cluster_qcnn(depth).expectation(state) == pytest.approx((1 - 2 * flipped) ** 2, abs=1e-10)
+    assert mq.cluster_qcnn(depth).expectation(state) == pytest.approx(
+        (1 - 2 * flipped) ** 2, abs=1e-10
+    )
 
 
 def test_one_level_of_the_cluster_qcnn_pulls_back_to_the_published_operator():
@@ -96,12 +135,19 @@ def test_one_level_of_the_cluster_qcnn_pulls_back_to_the_published_operator():
         for start, string in ((0, left), (3, "XIXIX"), (6, right)):
             acted = apply(acted, dense(string), *range(start, start + 5))
         total += a * b * np.vdot(vector, acted)
-    assert mq.cluster_qcnn(1).expectation(mq.InfiniteMPS(tensors)) == pytest.approx(total, abs=1e-12)
+    assert mq.cluster_qcnn(1).expectation(mq.InfiniteMPS(tensors)) == pytest.approx(
+        total, abs=1e-12
+    )
 
 
 def test_the_cluster_qcnn_sharpens_into_a_step():
-    inside, outside = (mq.ground_state(mq.model("cluster-xx", h2=h2), svd_min=1e-4).state for h2 in (0.36, 0.49))
-    steps = [mq.cluster_qcnn(d).expectation(inside) - mq.cluster_qcnn(d).expectation(outside) for d in range(1, 6)]
+    inside, outside = (
+        mq.ground_state(mq.model("cluster-xx", h2=h2), svd_min=1e-4).state for h2 in (0.36, 0.49)
+    )
+    steps = [
+        mq.cluster_qcnn(d).expectation(inside) - mq.cluster_qcnn(d).expectation(outside)
+        for d in range(1, 6)
+    ]
     assert steps == sorted(steps)
     assert steps[-1] > 0.9
 
@@ -118,10 +164,17 @@ def test_device_noise_equals_a_density_matrix_simulation(method):
 
     for qubits, unitary in network.gates:
         rho = conjugated(unitary, qubits)
-        rho = 0.9 * rho + 0.1 * sum(conjugated(dense(pair), qubits) for pair in product("IXYZ", repeat=2)) / 16
+        rho = (
+            0.9 * rho
+            + 0.1 * sum(conjugated(dense(pair), qubits) for pair in product("IXYZ", repeat=2)) / 16
+        )
     flips = np.array([[0.95, 0.05], [0.05, 0.95]])
-    expected = np.kron(flips, flips) @ rho.diagonal().real.reshape(2, 2, 2, 2).sum(axis=(0, 2)).ravel()
-    found = network.probabilities(mq.InfiniteMPS(tensors), noise=mq.DeviceNoise(0.1, 0.05), method=method)
+    expected = (
+        np.kron(flips, flips) @ rho.diagonal().real.reshape(2, 2, 2, 2).sum(axis=(0, 2)).ravel()
+    )
+    found = network.probabilities(
+        mq.InfiniteMPS(tensors), noise=mq.DeviceNoise(0.1, 0.05), method=method
+    )
     assert found == pytest.approx(expected, abs=1e-12)
 
 
@@ -150,11 +203,15 @@ def test_circuits_come_back_whole(tmp_path):
     rng = np.random.default_rng(5)
     circuit, state = random_circuit(rng, 6), mq.InfiniteMPS(random_tensors(rng, [3]))
     circuit.save(tmp_path / "circuit.npz")
-    assert np.array_equal(mq.load_circuit(tmp_path / "circuit.npz").probabilities(state), circuit.probabilities(state))
+    assert np.array_equal(
+        mq.load_circuit(tmp_path / "circuit.npz").probabilities(state), circuit.probabilities(state)
+    )
 
 
 def test_states_pass_to_and_from_quimb():
-    mps = qtn.MPS_rand_state(6, 4, dtype=complex, seed=0).gate_nonlocal(np.eye(4)[[0, 1, 3, 2]], (4, 1))
+    mps = qtn.MPS_rand_state(6, 4, dtype=complex, seed=0).gate_nonlocal(
+        np.eye(4)[[0, 1, 3, 2]], (4, 1)
+    )
     vector = np.asarray(mps.to_dense()).reshape(1, *[2] * 6, 1)
     state = mq.from_quimb(mps)
     assert state.density_matrix(6) == pytest.approx(reduced(vector, *range(6)), abs=1e-10)

@@ -11,7 +11,11 @@ from free_fermions import dense
 
 def own_circuit():
     rng = np.random.default_rng(0)
-    gates = [((3, 0), random_unitary(rng, 4)), ((1, 4, 2), random_unitary(rng, 8)), ((2, 3), random_unitary(rng, 4))]
+    gates = [
+        ((3, 0), random_unitary(rng, 4)),
+        ((1, 4, 2), random_unitary(rng, 8)),
+        ((2, 3), random_unitary(rng, 4)),
+    ]
     return mq.Circuit(5, gates, [4, 0, 2], "YXZ")
 
 
@@ -23,7 +27,11 @@ def test_qiskit_and_pennylane_get_our_probabilities_on_an_asymmetric_state(name)
     text, vector = mq.to_qasm(circuit), finite_vector(tensors)
 
     program = qasm2.loads(text)
-    measured = {program.find_bit(g.clbits[0]).index: program.find_bit(g.qubits[0]).index for g in program if g.clbits}
+    measured = {
+        program.find_bit(g.clbits[0]).index: program.find_bit(g.qubits[0]).index
+        for g in program
+        if g.clbits
+    }
     readout = [measured[bit] for bit in sorted(measured)]
     final = Statevector(vector.T.ravel()).evolve(program.remove_final_measurements(inplace=False))
     assert final.probabilities(readout[::-1]) == pytest.approx(ours, abs=1e-9)
@@ -46,10 +54,17 @@ def test_each_gate_takes_at_most_three_cnots():
 
 
 def test_the_listed_strings_add_up_to_the_probability():
-    network, tensors = mq.QCNN.pretrained("time-reversal-4"), random_tensors(np.random.default_rng(0), [3])
+    network, tensors = (
+        mq.QCNN.pretrained("time-reversal-4"),
+        random_tensors(np.random.default_rng(0), [3]),
+    )
     strings = mq.leading_strings(network, "spt", 256)
-    total = sum(w * product_value(window_vector(tensors, 4), map(dense, s)) for s, w in strings.items())
-    assert 1 / 4 + total == pytest.approx(network.probabilities(mq.InfiniteMPS(tensors))[2], abs=1e-10)
+    total = sum(
+        w * product_value(window_vector(tensors, 4), map(dense, s)) for s, w in strings.items()
+    )
+    assert 1 / 4 + total == pytest.approx(
+        network.probabilities(mq.InfiniteMPS(tensors))[2], abs=1e-10
+    )
     assert all(string.count("Z") % 2 == 0 for string in strings)
     assert list(map(abs, strings.values())) == sorted(map(abs, strings.values()), reverse=True)
 

@@ -3,7 +3,13 @@ import pytest
 
 import mpsqcnn as mq
 from brute_force import (
-    apply, circuit_probabilities, gate, padded_fixed_point, paper_gates, random_tensors, window_vector,
+    apply,
+    circuit_probabilities,
+    gate,
+    padded_fixed_point,
+    paper_gates,
+    random_tensors,
+    window_vector,
 )
 from free_fermions import dense
 
@@ -29,7 +35,10 @@ def test_the_infinite_chain_equals_the_padded_state_vector(label):
     """The supplement's Fig. S1: 8 qubits in the middle of 14, under two layers of noise."""
     rng = np.random.default_rng(label)
     network, noise = random_network(rng, 8), [gate(rng.normal(size=15)) for _ in range(2)]
-    vector, (tensor,) = padded_fixed_point(label, 14), mq.fixed_point(["ghz", "plus", "cluster"][label]).tensors
+    vector, (tensor,) = (
+        padded_fixed_point(label, 14),
+        mq.fixed_point(["ghz", "plus", "cluster"][label]).tensors,
+    )
     cell = [tensor, tensor]
     for layer, unitary in enumerate(noise):
         for site in range(layer, 13, 2):
@@ -44,28 +53,45 @@ def test_the_infinite_chain_equals_the_padded_state_vector(label):
 
 def test_the_output_is_averaged_over_images_and_offsets():
     rng = np.random.default_rng(1)
-    network, tensors = random_network(rng, 4, symmetry="time-reversal"), random_tensors(rng, [2, 3, 4])
+    network, tensors = (
+        random_network(rng, 4, symmetry="time-reversal"),
+        random_tensors(rng, [2, 3, 4]),
+    )
     reversed_tensors = [dense("X") @ tensor.conj() for tensor in tensors]
-    each = np.array([
-        [circuit_probabilities(window_vector(t, 4, start), network.gates, network.readout) for start in range(3)]
-        for t in (tensors, reversed_tensors)
-    ])  # fmt: skip
+    each = np.array(
+        [
+            [
+                circuit_probabilities(window_vector(t, 4, start), network.gates, network.readout)
+                for start in range(3)
+            ]
+            for t in (tensors, reversed_tensors)
+        ]
+    )
     state = mq.InfiniteMPS(tensors)
     assert network.probabilities(state) == pytest.approx(each.mean(axis=(0, 1)), abs=1e-12)
-    assert network.probabilities(state, average_symmetry=False) == pytest.approx(each[0].mean(axis=0), abs=1e-12)
-    assert network.probabilities(state, average_offsets=False) == pytest.approx(each[:, 0].mean(axis=0), abs=1e-12)
+    assert network.probabilities(state, average_symmetry=False) == pytest.approx(
+        each[0].mean(axis=0), abs=1e-12
+    )
+    assert network.probabilities(state, average_offsets=False) == pytest.approx(
+        each[:, 0].mean(axis=0), abs=1e-12
+    )
 
 
 @pytest.mark.parametrize("name", ["time-reversal-8", "z2xz2t-8", "time-reversal-16"])
 def test_both_broken_branches_give_the_same_output(name):
-    network, branch = mq.QCNN.pretrained(name), mq.ground_state(mq.model("cluster-ising", g_zxz=0.5, g_zz=2.5, g_x=1)).state
+    network, branch = (
+        mq.QCNN.pretrained(name),
+        mq.ground_state(mq.model("cluster-ising", g_zxz=0.5, g_zz=2.5, g_x=1)).state,
+    )
     other = mq.InfiniteMPS([dense("X") @ tensor.conj() for tensor in branch.tensors])
     assert mq.expectation_value(branch, "Z") * mq.expectation_value(other, "Z") < -0.5
     assert network.probabilities(branch) == pytest.approx(network.probabilities(other), abs=1e-12)
     assert network.predict(branch) == "SB"
 
 
-@pytest.mark.parametrize("layout", [mq.Layout(2), mq.Layout(4), mq.Layout(8), mq.Layout(4, 2), mq.Layout(4, 5, True)])
+@pytest.mark.parametrize(
+    "layout", [mq.Layout(2), mq.Layout(4), mq.Layout(8), mq.Layout(4, 2), mq.Layout(4, 5, True)]
+)
 def test_growing_leaves_the_output_unchanged(layout):
     rng = np.random.default_rng(2)
     network = mq.QCNN(layout, rng.normal(size=(layout.rows, 15)))
@@ -80,7 +106,11 @@ def test_networks_come_back_whole(tmp_path):
     network.save(tmp_path / "net.npz")
     loaded = mq.load_circuit(tmp_path / "net.npz")
     assert np.array_equal(loaded.parameters, network.parameters)
-    assert (loaded.layout, loaded.symmetry, loaded.provenance.seed) == (network.layout, network.symmetry, 0)
+    assert (loaded.layout, loaded.symmetry, loaded.provenance.seed) == (
+        network.layout,
+        network.symmetry,
+        0,
+    )
     assert loaded.provenance.command.startswith("mpsqcnn train --symmetry time-reversal --qubits 8")
     assert np.array_equal(loaded.provenance.curve, network.provenance.curve)
 
@@ -104,4 +134,6 @@ def test_bad_input_is_refused():
     with pytest.raises(mq.InputError, match="dimension 3"):
         mq.QCNN.pretrained("time-reversal-4").probabilities(mq.fixed_point("aklt"))
     with pytest.raises(mq.InputError, match=r"take the \.state"):
-        mq.QCNN.pretrained("time-reversal-4").probabilities(mq.ground_state(mq.Hamiltonian({"X": 1})))
+        mq.QCNN.pretrained("time-reversal-4").probabilities(
+            mq.ground_state(mq.Hamiltonian({"X": 1}))
+        )

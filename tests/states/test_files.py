@@ -23,14 +23,19 @@ def test_states_come_back_whole(tmp_path):
 
 def test_every_released_format_opens(tmp_path):
     assert mq.spt_invariant(mq.load_state(RELEASED / "state-1.npz")) == -1
-    assert mq.load_circuit(RELEASED / "circuit-1.npz").expectation(mq.fixed_point("cluster-plus")) == pytest.approx(1)
+    assert mq.load_circuit(RELEASED / "circuit-1.npz").expectation(
+        mq.fixed_point("cluster-plus")
+    ) == pytest.approx(1)
     network = mq.QCNN.load(RELEASED / "network-1.npz")
     assert network.labels[:2] == ("ordered", "dimers")
     assert mq.evaluate(network, 0, 12).accuracy == 1
     for path in (RELEASED / "study-1").glob("*.*"):
         (tmp_path / path.name).write_bytes(path.read_bytes())
     assert mq.plot(tmp_path).get_suptitle() == "h1"
-    assert {mq.phase(mq.load_state(p)) for p in RELEASED.glob("study-1/points/*")} == {"SB", "trivial"}
+    assert {mq.phase(mq.load_state(p)) for p in RELEASED.glob("study-1/points/*")} == {
+        "SB",
+        "trivial",
+    }
 
 
 def test_foreign_files_are_refused_and_nothing_in_them_runs(tmp_path):

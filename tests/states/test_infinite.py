@@ -11,7 +11,8 @@ def direct_sum(*tensors):
 
 
 @pytest.mark.parametrize(
-    ("bonds", "dim"), [([1], 2), ([5], 2), ([3, 4], 2), ([2, 9], 2), ([9, 2], 2), ([3, 5, 4], 3), ([12], 4)]
+    ("bonds", "dim"),
+    [([1], 2), ([5], 2), ([3, 4], 2), ([2, 9], 2), ([9, 2], 2), ([3, 5, 4], 3), ([12], 4)],
 )
 def test_density_matrices_equal_the_state_vector_in_any_gauge(bonds, dim):
     rng = np.random.default_rng(sum(bonds))
@@ -20,9 +21,13 @@ def test_density_matrices_equal_the_state_vector_in_any_gauge(bonds, dim):
         state = mq.InfiniteMPS(given)
         for start in (0, 1, -2):
             vector = window_vector(tensors, 3, start)
-            assert state.density_matrix(3, start) == pytest.approx(reduced(vector, 0, 1, 2), abs=1e-11)
+            assert state.density_matrix(3, start) == pytest.approx(
+                reduced(vector, 0, 1, 2), abs=1e-11
+            )
             weights = np.linalg.svd(vector.reshape(len(vector), -1), compute_uv=False) ** 2
-            assert state.entropy(start) == pytest.approx(-weights @ np.log(weights + 1e-300), abs=1e-10)
+            assert state.entropy(start) == pytest.approx(
+                -weights @ np.log(weights + 1e-300), abs=1e-10
+            )
         for tensor in state.tensors:
             rows = tensor.reshape(len(tensor), -1)
             assert rows @ rows.conj().T == pytest.approx(np.eye(len(rows)), abs=1e-10)
@@ -38,7 +43,9 @@ def test_the_correlation_length_is_that_of_the_dense_transfer_matrix():
     (tensor,) = random_tensors(np.random.default_rng(1), [9])
     transfer = np.einsum("asb,csd->acbd", tensor, tensor.conj()).reshape(81, 81)
     second, first = np.sort(abs(np.linalg.eigvals(transfer)))[-2:]
-    assert mq.InfiniteMPS([tensor] * 2).correlation_length() == pytest.approx(1 / np.log(first / second))
+    assert mq.InfiniteMPS([tensor] * 2).correlation_length() == pytest.approx(
+        1 / np.log(first / second)
+    )
     assert mq.fixed_point("aklt").correlation_length() == pytest.approx(1 / np.log(3))
     assert mq.fixed_point("cluster").correlation_length() == 0
 
@@ -84,7 +91,10 @@ def test_extreme_scales_do_no_harm():
 @pytest.mark.parametrize(
     ("tensors", "cause"),
     [
-        ([np.ones((2, 2, 3)), np.ones((4, 2, 2))], "tensor 0 has right bond 3, but tensor 1 has left bond 4"),
+        (
+            [np.ones((2, 2, 3)), np.ones((4, 2, 2))],
+            "tensor 0 has right bond 3, but tensor 1 has left bond 4",
+        ),
         ([np.ones((1, 2, 1)), np.ones((1, 3, 1))], "one dimension"),
         (np.ones((2, 2, 2)), "takes a list"),
         ([], "at least one"),

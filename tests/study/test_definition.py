@@ -17,7 +17,9 @@ def test_each_model_has_a_study_file_that_loads(name):
 
 def test_a_file_may_be_saved_and_typed_in_other_ways(tmp_path):
     text = '\ufeffSymmetry = " Time-Reversal "\r\n[TERMS]\r\n"z z" = " LAM-1 "\r\nx = ["-Lam"]\r\n'
-    (tmp_path / "a.toml").write_text(text + "[Parameters]\r\nlam = [0.8, 0.2]\r\n", "utf-8", newline="")
+    (tmp_path / "a.toml").write_text(
+        text + "[Parameters]\r\nlam = [0.8, 0.2]\r\n", "utf-8", newline=""
+    )
     assert repr(Study(tmp_path / "a.toml").hamiltonians) == repr(Study(ISING).hamiltonians)
     (tmp_path / "a.toml").write_text(text, "utf-16")
     with pytest.raises(mq.InputError, match="not UTF-8"):
@@ -27,7 +29,9 @@ def test_a_file_may_be_saved_and_typed_in_other_ways(tmp_path):
 def test_derived_parameters_and_model_functions():
     parameters = {"g_zxz": 1, "g_zz": "3 * cos(pi * t)**2", "g_x": "3 - g_zz", "t": [0, 0.5]}
     built = Study({"model": "cluster-ising", "parameters": parameters}).hamiltonians
-    assert repr(built[0,]) == repr(mq.model("cluster-ising", g_zxz=1, g_zz=3, g_x=0)).replace("-0,", "-0.0,")
+    assert repr(built[0,]) == repr(mq.model("cluster-ising", g_zxz=1, g_zz=3, g_x=0)).replace(
+        "-0,", "-0.0,"
+    )
     own = Study({"model": lambda lam: mq.model("h1", lam=lam), "parameters": {"lam": [0.25]}})
     assert repr(own.hamiltonians[0.25,]) == repr(mq.model("h1", lam=0.25))
 
@@ -52,8 +56,14 @@ def test_known_transitions_are_drawn_only_where_they_hold():
         ({"terms": {"ZZ": "lam * 9**9**9"}}, "fails"),
         ({"terms": {"ZZ": 1}}, "no term uses the parameter 'lam'"),
         ({"terms": {"ZQ": "lam"}}, "unknown operator 'Q'"),
-        ({"terms": {"ZZ": 1, "Z": "lam - 0.2"}}, "the term 'Z' breaks the symmetry 'time-reversal'.*lam = 0.8"),
-        ({"terms": {"Y": "lam"}, "symmetry": "time-reversal", "networks": "z2xz2t-4"}, "'Y' breaks.*z2xz2t-4"),
+        (
+            {"terms": {"ZZ": 1, "Z": "lam - 0.2"}},
+            "the term 'Z' breaks the symmetry 'time-reversal'.*lam = 0.8",
+        ),
+        (
+            {"terms": {"Y": "lam"}, "symmetry": "time-reversal", "networks": "z2xz2t-4"},
+            "'Y' breaks.*z2xz2t-4",
+        ),
         ({"parameters": {"lam": 0.5}}, "one or two parameters"),
         ({"parameters": {"lam": {"start": 0, "stop": 1, "points": 10**12}}}, "from 1 to 100000"),
         ({"parameters": {"lam": {"start": 0, "end": 1}}}, "unknown key 'end'"),

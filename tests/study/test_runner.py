@@ -38,7 +38,9 @@ def test_the_triangle_against_the_exact_phase_diagram(tmp_path):
         assert row.phase == (label if length < 20 else "unresolved")
         if length < 4:
             assert row.qcnn_phase == label
-            assert row.energy == pytest.approx(FreeChain(cluster_ising_terms(*point), 256).energy, abs=1e-7)
+            assert row.energy == pytest.approx(
+                FreeChain(cluster_ising_terms(*point), 256).energy, abs=1e-7
+            )
     assert (tmp_path / "phase-diagram.pdf").read_bytes().startswith(b"%PDF")
     picture = (tmp_path / "phase-diagram.png").read_bytes()
     (tmp_path / "phase-diagram.png").unlink()
@@ -50,7 +52,10 @@ def test_stored_states_are_reused_but_never_stale_or_damaged_ones(tmp_path, solv
     first = mq.sweep(ISING, tmp_path, workers=1)
     assert first["phase"].tolist() == ["SB", "SB", "trivial", "trivial"]
     assert mq.sweep(ISING, tmp_path, workers=1).equals(first)
-    more = {"measurements": {"order": "correlation_function(Z, Z)"}, "networks": ["time-reversal-4", "cluster-1"]}
+    more = {
+        "measurements": {"order": "correlation_function(Z, Z)"},
+        "networks": ["time-reversal-4", "cluster-1"],
+    }
     extended = mq.sweep(ISING | more, tmp_path, workers=1)
     assert len(solved) == 4
     assert extended["order"][1] == pytest.approx((1 - (3 / 7) ** 2) ** 0.25, abs=1e-5)
@@ -65,7 +70,9 @@ def test_stored_states_are_reused_but_never_stale_or_damaged_ones(tmp_path, solv
     assert len(solved) == 6
 
     mq.sweep(ISING | {"solver": {"svd_min": 1e-4}}, tmp_path, workers=1)
-    changed = mq.sweep(ISING | {"terms": {"ZZ": "2 * (lam - 1)", "X": "-2 * lam"}}, tmp_path, workers=1)
+    changed = mq.sweep(
+        ISING | {"terms": {"ZZ": "2 * (lam - 1)", "X": "-2 * lam"}}, tmp_path, workers=1
+    )
     assert len(solved) == 14
     assert changed["energy"].to_numpy() == pytest.approx(2 * first["energy"].to_numpy())
 
@@ -86,7 +93,9 @@ def test_a_failing_point_is_recorded_and_the_others_go_on(tmp_path, monkeypatch)
         return original(hamiltonian, **options)
 
     monkeypatch.setattr(solver, "ground_state", fragile)
-    table = mq.sweep(ISING | {"terms": {"ZZ": "0.1 / (lam - 0.3)", "X": "-lam"}}, tmp_path, workers=1)
+    table = mq.sweep(
+        ISING | {"terms": {"ZZ": "0.1 / (lam - 0.3)", "X": "-lam"}}, tmp_path, workers=1
+    )
     assert table["phase"].tolist() == ["SB", "unresolved", "trivial", "unresolved"]
     assert "division by zero" in table["error"][1]
     assert table["error"][3] == "LinAlgError: no convergence"
@@ -112,7 +121,15 @@ def test_a_rectangle_marks_periods_that_the_network_never_saw(tmp_path):
     ("study", "exact"),
     [
         ({"model": "h4", "parameters": {"lam": [0.2, 0.45]}, "refine": 0.002}, 0.329247),
-        ({"model": "h2", "parameters": {"lam": [0.41, 0.58]}, "refine": 0.002, "solver": {"chi_max": 32}}, 0.5),
+        (
+            {
+                "model": "h2",
+                "parameters": {"lam": [0.41, 0.58]},
+                "refine": 0.002,
+                "solver": {"chi_max": 32},
+            },
+            0.5,
+        ),
         ({"model": "haldane", "parameters": {"d": [0.2, 1.8]}, "refine": 0.02}, 0.96847),
     ],
     ids=["h4", "h2", "haldane"],
@@ -125,7 +142,9 @@ def test_refinement_finds_known_transitions(study, exact):
 
 def test_bisection_finds_a_phase_that_the_grid_missed():
     parameters = {"g_zxz": 1.4, "g_zz": "2.6 - g_x", "g_x": [0, 2.4]}
-    table = mq.sweep({"model": "cluster-ising", "parameters": parameters, "refine": 0.16}, workers=1)
+    table = mq.sweep(
+        {"model": "cluster-ising", "parameters": parameters, "refine": 0.16}, workers=1
+    )
     first, second = table.attrs["transitions"]
     assert (first["before"], first["after"], second["after"]) == ("SB", "SPT", "trivial")
     assert abs(first["g_x"] - 0.6) <= first["uncertainty"]
@@ -140,11 +159,18 @@ def test_a_finite_chain_with_its_gap():
 
 def test_every_measurement_reaches_the_table_and_the_picture(tmp_path):
     expected = {
-        "spt_invariant": -1, "spt_invariant(conjugation)": 1, "expectation_value(ZXZ)": -1,
-        "correlation_function(Z, Z, 3, connected=true)": 0, "string_order(ZY, X, YZ)": 1,
-        "ti_order(16, gap=inf)": -1 / 8, "segment_inversion(8)": 1 / 2, "haegeman_order": -1 / 4,
-        "partial_reflection(8)": 1, "partial_time_reversal(8)": -1, "entanglement_spectrum(1)": np.log(2),
-    }  # fmt: skip
+        "spt_invariant": -1,
+        "spt_invariant(conjugation)": 1,
+        "expectation_value(ZXZ)": -1,
+        "correlation_function(Z, Z, 3, connected=true)": 0,
+        "string_order(ZY, X, YZ)": 1,
+        "ti_order(16, gap=inf)": -1 / 8,
+        "segment_inversion(8)": 1 / 2,
+        "haegeman_order": -1 / 4,
+        "partial_reflection(8)": 1,
+        "partial_time_reversal(8)": -1,
+        "entanglement_spectrum(1)": np.log(2),
+    }
     study = {"terms": {"ZXZ": "g"}, "parameters": {"g": [1]}, "measurements": list(expected)}
     row = mq.sweep(study | {"evaluation": {"shots": 2000, "depolarising": 0.01}}, tmp_path).iloc[0]
     assert row[list(expected)].to_dict() == pytest.approx(expected, abs=1e-8)

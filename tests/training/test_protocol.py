@@ -15,7 +15,9 @@ QUICK = {"qubits": 4, "noise": 1, "steps": 400, "restarts": 2, "workers": 1}
 
 def test_a_seed_reproduces_a_run_on_any_number_of_workers():
     first = mq.train("z2xz2t", seed=1, **QUICK)
-    assert np.array_equal(first.parameters, mq.train("z2xz2t", seed=1, **QUICK | {"workers": 2}).parameters)
+    assert np.array_equal(
+        first.parameters, mq.train("z2xz2t", seed=1, **QUICK | {"workers": 2}).parameters
+    )
     assert not np.allclose(first.parameters, mq.train("z2xz2t", seed=2, **QUICK).parameters)
     assert mq.evaluate(first, 1, 3000).accuracy > 0.99
     assert first.provenance.command == (
@@ -34,7 +36,9 @@ def test_a_killed_run_resumes_to_the_same_network(tmp_path):
         with archive.reading(checkpoint, "checkpoint") as (header, _):
             return header["total_steps"]
 
-    with subprocess.Popen([sys.executable, "-m", "mpsqcnn", "train", *words, f"--out={out}"]) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", "mpsqcnn", "train", *words, f"--out={out}"]
+    ) as process:
         while not steps_saved() and process.poll() is None:
             time.sleep(0.05)
         process.send_signal(signal.SIGKILL)
@@ -49,7 +53,8 @@ def test_a_killed_run_resumes_to_the_same_network(tmp_path):
 def test_a_symmetry_of_ones_own(tmp_path):
     mq.save_state(mq.fixed_point("ghz"), tmp_path / "ghz.npz")
     (tmp_path / "flip.toml").write_text(
-        'name = "flip"\nunitary = [[[0, 1], [1, 0]]]\n[fixed_points]\nordered = "ghz.npz"\ndisordered = "plus"'
+        'name = "flip"\nunitary = [[[0, 1], [1, 0]]]\n'
+        '[fixed_points]\nordered = "ghz.npz"\ndisordered = "plus"'
     )
     mq.train(tmp_path / "flip.toml", out=tmp_path / "net.npz", **QUICK)
     network = mq.QCNN.load(tmp_path / "net.npz")
@@ -60,7 +65,13 @@ def test_a_symmetry_of_ones_own(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{"symmetry": "z2xz2"}, {"uniform": True}, {"depth": 2}, {"product": True}, {"disordered": True, "strength": 0.1}],
+    [
+        {"symmetry": "z2xz2"},
+        {"uniform": True},
+        {"depth": 2},
+        {"product": True},
+        {"disordered": True, "strength": 0.1},
+    ],
     ids=str,
 )
 def test_each_variant_learns(options):
@@ -125,4 +136,6 @@ def test_the_shipped_networks(name, layers, least):
     assert found.accuracy >= least
     assert found.median_gap >= 0.05
     assert found.confusion.sum() == 20_000
-    assert found.interval == pytest.approx(binomtest(int(np.trace(found.confusion)), 20_000).proportion_ci())
+    assert found.interval == pytest.approx(
+        binomtest(int(np.trace(found.confusion)), 20_000).proportion_ci()
+    )

@@ -15,7 +15,11 @@ def setup(layout, noise, count, dtype=np.float64, symmetry="time-reversal", **cl
     rng = np.random.default_rng(0)
     ensemble = training_classes(as_symmetry(symmetry), **classes).ensemble
     simulator = Simulator(layout, ensemble, noise, dtype)
-    return simulator, mq.QCNN(layout, rng.normal(size=(layout.rows, 15))), simulator.draw(rng, count)
+    return (
+        simulator,
+        mq.QCNN(layout, rng.normal(size=(layout.rows, 15))),
+        simulator.draw(rng, count),
+    )
 
 
 def noisy_probabilities(vector, network, noise, sample, margin):
@@ -50,27 +54,40 @@ def test_probabilities_equal_the_padded_state_vector(layout, noise, dtype, toler
 
 def test_a_fixed_point_with_a_two_site_cell():
     noise = mq.Noise(2)
-    simulator, network, samples = setup(mq.Layout(4), noise, 24, fixed_points={"a": "singlets", "b": "plus"})
+    simulator, network, samples = setup(
+        mq.Layout(4), noise, 24, fixed_points={"a": "singlets", "b": "plus"}
+    )
     found = simulator.probabilities(network.unitaries, samples)
     for k in np.flatnonzero(samples.label == 0):
-        vector = window_vector(mq.fixed_point("singlets").tensors, 8, samples.parity[k] + samples.offset[k])
-        assert found[k] == pytest.approx(noisy_probabilities(vector, network, noise, samples.take(k), 2), abs=1e-10)
+        vector = window_vector(
+            mq.fixed_point("singlets").tensors, 8, samples.parity[k] + samples.offset[k]
+        )
+        assert found[k] == pytest.approx(
+            noisy_probabilities(vector, network, noise, samples.take(k), 2), abs=1e-10
+        )
 
 
-@pytest.mark.parametrize("layout", [mq.Layout(8), mq.Layout(8, 4, True), mq.Layout(4, 1), mq.Layout(16)])
+@pytest.mark.parametrize(
+    "layout", [mq.Layout(8), mq.Layout(8, 4, True), mq.Layout(4, 1), mq.Layout(16)]
+)
 def test_the_gradient_equals_finite_differences(layout):
     simulator, network, samples = setup(layout, mq.Noise(2 if layout.qubits < 16 else 1), 7)
     on_group = simulator.gradients(network.unitaries, samples, 50)[1].mean(axis=0).reshape(-1, 15)
     direction = np.random.default_rng(1).normal(size=on_group.shape)
 
     def slope(moved):
-        losses = [score(simulator.probabilities(moved(h), samples), samples.label, 50).loss for h in (1e-6, -1e-6)]
+        losses = [
+            score(simulator.probabilities(moved(h), samples), samples.label, 50).loss
+            for h in (1e-6, -1e-6)
+        ]
         return (losses[0] - losses[1]) / 2e-6
 
     turned = slope(lambda h: gates_from_parameters(h * direction) @ network.unitaries)
     shifted = slope(lambda h: gates_from_parameters(network.parameters + h * direction))
     assert np.sum(on_group * direction) == pytest.approx(turned, rel=1e-6)
-    assert np.sum(parameter_gradient(network.parameters, on_group) * direction) == pytest.approx(shifted, rel=1e-6)
+    assert np.sum(parameter_gradient(network.parameters, on_group) * direction) == pytest.approx(
+        shifted, rel=1e-6
+    )
 
 
 @pytest.mark.parametrize("symmetry", ["time-reversal", "z2xz2t"])
@@ -84,7 +101,9 @@ def test_noise_angles_are_uniform_on_the_symmetric_generators(symmetry):
 
 @pytest.mark.parametrize("disordered", [False, True])
 def test_noisy_states_have_the_symmetry_of_their_noise(disordered):
-    batch = mq.noisy_states("cluster", "time-reversal", mq.Noise(2, disordered=disordered), 40, sites=6)
+    batch = mq.noisy_states(
+        "cluster", "time-reversal", mq.Noise(2, disordered=disordered), 40, sites=6
+    )
     assert mq.expectation_value(batch, "XZY", 1) == pytest.approx(0, abs=1e-12)
     first, second = (mq.expectation_value(batch, "ZXZ", start) for start in (0, 2))
     assert abs(first).max() > 0.1

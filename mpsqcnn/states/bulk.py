@@ -1,0 +1,64 @@
+"""The infinite state that the middle of a finite chain approaches."""
+
+from collections.abc import Sequence
+from math import lcm
+
+import numpy as np
+
+from mpsqcnn.arrays import Array, dagger
+from mpsqcnn.errors import InputError
+from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.mps import MPS
+from mpsqcnn.states.transfer import leftward_map
+
+SHORTEST_CHAIN = 12
+_LONGEST_CELL = 12
+
+
+def bulk_of(chain: MPS) -> InfiniteMPS:
+    """Repeat the middle cell. The accuracy follows from how well that matches the chain."""
+    length = len(chain.tensors)
+    if length < SHORTEST_CHAIN:
+        raise InputError(f"a chain needs {SHORTEST_CHAIN} sites to have a bulk, not {length}")
+    cell, unevenness = _period(chain)
+    first = length // 2 - length // 2 % lcm(cell, 2)
+    sites = min(3 * length // 8, length - first - cell - 2)
+
+    # The overlap with the chain moved by one cell gives the gauge between the cell's two ends.
+    gauge = _overlaps(chain.segment(sites, first), chain.segment(sites, first + cell))[0]
+    *inner, last = chain.segment(cell, first)
+    state = InfiniteMPS([*inner, last @ dagger(gauge)]).branches[0]
+
+    decay = max(1.0, state.correlation_length())
+    if 12 * state.correlation_length() > length:  # the two ends reach the middle
+        return state.with_accuracy(1)
+    span = max(length // 8, 2)
+    overlaps = _overlaps(
+        chain.segment(sites + span, first - span), state.segment(sites + span, -span)
+    )
+    near, far = (
+        np.linalg.norm(chain.schmidt_values(first - k)[:, None] * overlaps[span - k])
+        for k in (0, span)
+    )
+    infidelity = abs(1 - far / near) / span
+    error = infidelity + (unevenness * decay) ** 2
+    return state.with_accuracy(state.accuracy + 5 * error if error * decay < 1e-3 else 1)
+
+
+def _period(chain: MPS) -> tuple[int, float]:
+    """The shortest shift that about keeps the middle quarter, and by how much it does not."""
+    middle, reach = len(chain.tensors) // 2, max(len(chain.tensors) // 8, 3)
+    local = np.array(
+        [chain.density_matrix(3, k) for k in range(middle - reach - 1, middle + reach)]
+    )
+    errors = [abs(local[k:] - local[:-k]).max() for k in range(1, min(reach, _LONGEST_CELL) + 1)]
+    return next((k, float(e)) for k, e in enumerate(errors, 1) if e <= 2 * min(errors) + 1e-9)
+
+
+def _overlaps(kets: Sequence[Array], bras: Sequence[Array]) -> list[Array]:
+    """The overlap matrix of all sites from each one on, from a generic start on the right."""
+    shape = kets[-1].shape[2], bras[-1].shape[2]
+    matrices = [np.eye(*shape) + np.random.default_rng(0).normal(size=(*shape, 2)) @ [0.1, 0.1j]]
+    for ket, bra in zip(reversed(kets), reversed(bras), strict=True):
+        matrices.append(leftward_map([ket], [bra])(matrices[-1]))
+    return matrices[::-1]
