@@ -6,8 +6,7 @@ python benchmarks/accuracy.py
 import numpy as np
 
 import mpsqcnn as mq
-from free_fermions import cluster_ising_length, cluster_ising_phase
-from measure import HERE, report
+from measure import HERE, fermions, report
 from mpsqcnn.workers import Pool, worker_count
 
 SAMPLES, SEED = 48_000, 2027
@@ -40,8 +39,8 @@ def on_ground_states():
     prefixes = ["", *(f"{name}:" for name in NAMES[1:])]
     table = mq.sweep({"model": "cluster-ising", "networks": NAMES}, STORE)
     points = table[["g_zxz", "g_zz", "g_x"]].to_numpy()
-    lengths = np.array([cluster_ising_length(*point) for point in points])
-    exact = np.array([cluster_ising_phase(*point) for point in points])
+    lengths = np.array([fermions.cluster_ising_length(*point) for point in points])
+    exact = np.array([fermions.cluster_ising_phase(*point) for point in points])
     for row, prefix in zip(rows, prefixes, strict=True):
         wrong = table[f"{prefix}qcnn_phase"] != exact
         row |= {"wrong, ξ < 4": f"{wrong[lengths < 4].sum()} of {(lengths < 4).sum()}"}

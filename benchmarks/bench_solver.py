@@ -11,8 +11,7 @@ from tenpy.networks.mps import MPS
 from tenpy.networks.site import SpinHalfSite
 
 import mpsqcnn as mq
-from free_fermions import FreeChain, cluster_ising_length, cluster_ising_terms, symmetrised
-from measure import once, report
+from measure import fermions, once, report
 
 POINTS = 40
 
@@ -43,21 +42,25 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
     drawn = 4 * np.random.default_rng(2027).dirichlet([1, 1, 1], 2 * POINTS)
-    points = [cluster_ising_terms(*p) for p in drawn if cluster_ising_length(*p) <= 10][:POINTS]
-    exact = [FreeChain(terms, 1024) for terms in points]
+    points = [
+        fermions.cluster_ising_terms(*p) for p in drawn if fermions.cluster_ising_length(*p) <= 10
+    ][:POINTS]
+    exact = [fermions.FreeChain(terms, 1024) for terms in points]
     rows = []
     for name, solve, convert in (
         ("plain TeNPy", plain_tenpy, mq.from_tenpy),
         ("mpsqcnn", ours, lambda s: s),
     ):
-        solve(cluster_ising_terms(0.1, 0.2, 3))
+        solve(fermions.cluster_ising_terms(0.1, 0.2, 3))
         times, results = zip(
             *(once(lambda t=terms, s=solve: s(t)) for terms in points), strict=True
         )
         errors = [
             (
                 abs(energy - f.energy),
-                abs(symmetrised(convert(state).density_matrix(6)) - f.density_matrix(6)).max(),
+                abs(
+                    fermions.symmetrised(convert(state).density_matrix(6)) - f.density_matrix(6)
+                ).max(),
             )
             for (energy, state), f in zip(results, exact, strict=True)
         ]

@@ -8,21 +8,25 @@ import sys
 import numpy as np
 
 import mpsqcnn as mq
-from free_fermions import FreeChain, random_terms, symmetrised
-from measure import report
+from measure import fermions, report
 from mpsqcnn.workers import Pool, worker_count
 
 
 def check(seed, chi_max):
-    terms = random_terms(np.random.default_rng(seed))
+    terms = fermions.random_terms(np.random.default_rng(seed))
     scale = np.sqrt(sum(np.mean(np.square(coefficients)) for coefficients in terms.values()))
-    exact, found = FreeChain(terms), mq.ground_state(mq.Hamiltonian(terms), chi_max=chi_max)
+    exact, found = (
+        fermions.FreeChain(terms),
+        mq.ground_state(mq.Hamiltonian(terms), chi_max=chi_max),
+    )
     gapless = exact.has_pockets or exact.gap < 2e-3 * scale
     return {
         "outcome": "converged" if found.converged else found.reason.split(":")[0],
         "gapless": gapless,
         "energy": abs(found.energy - exact.energy) / scale,
-        "ρ": abs(symmetrised(found.state.density_matrix(4)) - exact.density_matrix(4)).max(),
+        "ρ": abs(
+            fermions.symmetrised(found.state.density_matrix(4)) - exact.density_matrix(4)
+        ).max(),
     }
 
 

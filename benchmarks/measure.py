@@ -2,6 +2,7 @@
 
 import sys
 import time
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,8 @@ import pandas as pd
 import mpsqcnn as mq
 
 HERE = Path(__file__).parent
-sys.path.append(str(HERE.parent / "tests"))  # for the exact solutions
+sys.path.append(str(HERE.parent / "tests"))
+fermions = import_module("free_fermions")  # the exact solutions that the tests use
 
 
 def seconds(function, budget=1.0):

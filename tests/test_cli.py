@@ -173,13 +173,13 @@ def test_a_dask_cluster_finishes_although_a_worker_is_killed(tmp_path):
 def test_the_slurm_example_with_a_stand_in_for_sbatch(tmp_path):
     (tmp_path / "my study.toml").write_text(STUDY.replace("120", "3"))
     sbatch = tmp_path / "sbatch"
-    sbatch.write_text(
-        "#!/usr/bin/env bash\ntasks=1\n'
-        'while [[ $1 == --* ]]; do [[ $1 == --array=* ]] && tasks=${1##*-}; shift; done\n"
-        'job=$(cat "$1"); shift\n'
-        'for k in $(seq "$tasks"); do '
-        'SLURM_ARRAY_TASK_ID=$k bash -c "$job" job "$@" >&2; done\necho 1\n'
-    )
+    sbatch.write_text("""#!/usr/bin/env bash
+tasks=1
+while [[ $1 == --* ]]; do [[ $1 == --array=* ]] && tasks=${1##*-}; shift; done
+job=$(cat "$1"); shift
+for k in $(seq "$tasks"); do SLURM_ARRAY_TASK_ID=$k bash -c "$job" job "$@" >&2; done
+echo 1
+""")
     sbatch.chmod(0o755)
     path = os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]])
     script = Path(__file__).parents[1] / "dmrg" / "slurm.sh"

@@ -10,7 +10,7 @@ from mpsqcnn.groundstate.chain import Chain
 from mpsqcnn.groundstate.engine import Engine
 from mpsqcnn.groundstate.environments import energy_per_site, unreachable_variance
 from mpsqcnn.groundstate.growth import Outcome
-from mpsqcnn.groundstate.mean_field import distinct, local_minima, roughened, trial_cells
+from mpsqcnn.groundstate.mean_field import distinct, local_minima, roughened
 from mpsqcnn.groundstate.settings import GroundState, Settings
 from mpsqcnn.states.finite import FiniteMPS
 
@@ -68,8 +68,8 @@ def _patterns(
     chain: Chain, length: int, settings: Settings, rng: np.random.Generator
 ) -> list[Array]:
     """Product states to start from. The ends may prefer one translate, so each is tried."""
-    cells = trial_cells(chain, settings.cell)
-    minima = distinct(state for cell in cells for state in local_minima(chain, cell, rng))
+    by_cell = local_minima(chain, settings.cell, rng)
+    minima = distinct(state for found in by_cell.values() for state in found)
     minima.sort(key=lambda state: state.energy)
     patterns = [
         np.resize(np.roll(state.vectors, shift, 0), (length, chain.dim))

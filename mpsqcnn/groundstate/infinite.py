@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -13,11 +14,10 @@ from mpsqcnn.groundstate.mean_field import (
     distinct,
     local_minima,
     roughened,
-    trial_cells,
 )
 from mpsqcnn.groundstate.settings import GroundState, Settings
 from mpsqcnn.groundstate.stability import Image, lowest_excitation
-from mpsqcnn.operators.symmetry import Symmetry
+from mpsqcnn.operators.symmetry import Element, Symmetry
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _RESTARTS = 4
@@ -40,7 +40,7 @@ class _Attempt:
 def solve_infinite(chain: Chain, settings: Settings) -> GroundState[InfiniteMPS]:
     """Screen several starts and unit cells at small χ, then finish each that may be lowest."""
     rng = np.random.default_rng(settings.seed)
-    minima = {cell: local_minima(chain, cell, rng) for cell in trial_cells(chain, settings.cell)}
+    minima = local_minima(chain, settings.cell, rng)
 
     def screened(start: ProductState) -> Growth:
         growth = Growth(chain, InfiniteMPS(roughened(start.vectors, rng), 0), settings, warm=False)
@@ -66,7 +66,7 @@ def _promising(minima: dict[int, list[ProductState]]) -> list[ProductState]:
     first, *others = distinct(state for found in minima.values() for state in found)
     others.sort(key=lambda state: state.energy)
     lowest = min(state.energy for state in (first, *others))
-    return [first, *(state for state in others[:3] if state.energy < lowest + 0.25)]
+    return [first, *(state for state in others[:_RIVALS] if state.energy < lowest + 0.25)]
 
 
 def _ranked(growths: list[Growth]) -> list[Growth]:
@@ -122,14 +122,18 @@ def _finished(growth: Growth) -> _Attempt:
     return attempt
 
 
+@cache
+def _flips(dim: int) -> tuple[Element, ...]:
+    return Symmetry(["Rx", "Rz"], ["I"], dim=dim).elements
+
+
 def _images(state: InfiniteMPS) -> Iterator[Image]:
     """The spin flips, conjugations and translations that lead to plainly different states."""
-    flips = Symmetry(["Rx", "Rz"], ["I"], dim=state.dim).elements
     sites = 3 if state.dim == 2 else 2
     local = np.array([state.density_matrix(sites, start) for start in range(state.cell)])
     seen = [local]
     for shift in range(state.cell):
-        for flip in flips:
+        for flip in _flips(state.dim):
             moved = flip.on_operator(np.roll(local, -shift, 0), 0, sites)
             if all(abs(moved - known).max() > 1e-2 for known in seen):
                 seen.append(moved)

@@ -11,18 +11,48 @@ from mpsqcnn.errors import InputError
 from mpsqcnn.groundstate.chain import Chain
 from mpsqcnn.jit import kernel
 from mpsqcnn.operators.hamiltonian import MAX_CELL
+from mpsqcnn.operators.spins import site_operator
 
 _STARTS = 6
 _STEPS = 60
-_DISTINCT = 3e-3  # in energy per site; closer minima are one, or partners under a symmetry
+_DISTINCT = 3e-3  # in energy per site
+_BEAM, _BEAM_SITES = 256, 72
 
 
 class ProductState(NamedTuple):
     energy: float
     vectors: Array
 
+    def resembles(self, other: "ProductState") -> bool:
+        """Equal in energy and in how near neighbours align, as partners under a symmetry are."""
+        if abs(self.energy - other.energy) > _DISTINCT:
+            return False
+        return bool(abs(self._alignment() - other._alignment()).max() < 0.1)
 
-def trial_cells(chain: Chain, cell: int | None) -> list[int]:
+    def _alignment(self) -> Array:
+        overlaps = abs(self.vectors.conj() @ self.vectors.T) ** 2
+        return np.array(
+            [np.roll(overlaps, distance, 0).diagonal().mean() for distance in (1, 2, 3)]
+        )
+
+
+def local_minima(
+    chain: Chain, cell: int | None, rng: np.random.Generator
+) -> dict[int, list[ProductState]]:
+    """Minima of the energy over product states, lowest first, for each cell from the smallest."""
+    minima = {
+        size: _relaxed(chain, rng.normal(size=(_STARTS, size, chain.dim, 2)) @ [1, 1j])
+        for size in _trial_cells(chain, cell)
+    }
+    if cell is None and chain.reach > 3 and (pattern := _classical_pattern(chain)) is not None:
+        minima.setdefault(len(pattern), []).extend(_relaxed(chain, pattern[None]))
+    return {
+        size: distinct(sorted(found, key=lambda minimum: minimum.energy))
+        for size, found in sorted(minima.items())
+    }
+
+
+def _trial_cells(chain: Chain, cell: int | None) -> list[int]:
     """The unit cells to consider. TeNPy's two-site update needs at least two sites."""
     if cell is None:
         periods = range(2, min(max(6, 2 * chain.reach - 2), 12) + 1)
@@ -33,20 +63,49 @@ def trial_cells(chain: Chain, cell: int | None) -> list[int]:
     return [max(cell, 2)]
 
 
-def local_minima(chain: Chain, cell: int, rng: np.random.Generator) -> list[ProductState]:
-    """Minima of the energy over product states with this cell, lowest first."""
-    starts = rng.normal(size=(_STARTS, cell, chain.dim, 2)) @ [1, 1j]
-    mpo = np.array(chain.sites(0, cell))
+def _relaxed(chain: Chain, starts: Array) -> list[ProductState]:
+    mpo = np.array(chain.sites(0, starts.shape[1]))
     entries = np.argwhere(mpo.any(axis=0))
-    minima = [ProductState(_relax(v, mpo, entries, chain.reach), v) for v in starts]
-    return distinct(sorted(minima, key=lambda minimum: minimum.energy))
+    return [ProductState(_relax(v, mpo, entries, chain.reach), v) for v in starts]
+
+
+def _classical_pattern(chain: Chain) -> Array | None:
+    """The best periodic sequence of spins along x, y or z, by dynamic programming.
+
+    Terms of range four and more can have their minimum at a long period, such as 7, and in too
+    rugged a landscape for descent from random starts.
+    """
+    axes = np.concatenate([np.linalg.eigh(site_operator(f"S{a}", chain.dim))[1].T for a in "xyz"])
+    means = np.einsum("ks,iabst,kt->ikab", axes.conj(), np.array(chain.mpo), axes)
+    probe = np.random.default_rng(0).normal(size=(means.shape[2] - 1, 2)) @ [1, 1j]
+    rows, steps = np.eye(1, means.shape[2], dtype=complex), []
+    for site in range(_BEAM_SITES):
+        # A row holds the open terms, and last the energy. Of like rows, only the lowest goes on.
+        rows = (rows @ means[site % chain.cell]).reshape(-1, rows.shape[1])
+        order, names = np.argsort(rows[:, -1].real), (rows[:, :-1] @ probe).real.round(7)
+        kept = order[np.sort(np.unique(names[order], return_index=True)[1])[:_BEAM]]
+        steps.append((*np.divmod(kept, len(rows) // len(axes)), names[kept], rows[kept, -1].real))
+        rows = rows[kept]
+    path, row = [], 0
+    for choices, parents, names, energies in reversed(steps):
+        path.append((choices[row], names[row], energies[row]))
+        row = parents[row]
+    choices, names, energies = map(np.array, zip(*reversed(path), strict=True))
+    cycles = [
+        (round((energies[end] - energies[end - period]) / period, 9), period, end)
+        for period in range(chain.cell, MAX_CELL + 1, chain.cell)
+        for end in range(period + chain.cell - 1, _BEAM_SITES, chain.cell)
+        if names[end] == names[end - period]
+    ]
+    _, period, end = min(cycles, default=(0, 0, 0))
+    return axes[choices[end + 1 - period : end + 1]] if period > 1 else None
 
 
 def distinct(states: Iterable[ProductState]) -> list[ProductState]:
-    """Those whose energy no earlier one shares."""
+    """Those that resemble no earlier one."""
     kept: list[ProductState] = []
     for state in states:
-        if all(abs(state.energy - known.energy) > _DISTINCT for known in kept):
+        if not any(map(state.resembles, kept)):
             kept.append(state)
     return kept
 

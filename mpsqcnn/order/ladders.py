@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import cotengra
 import numpy as np
 
-from mpsqcnn.arrays import Array, dagger
+from mpsqcnn.arrays import Array, dagger, triangular_factor
 from mpsqcnn.errors import InputError
 from mpsqcnn.order.kernels import carry, factorised
 from mpsqcnn.states.mps import joined, padded_stack
@@ -78,14 +78,16 @@ class Ladder:
         if self.is_short(rank):
             return [joined(self.top), joined(self.bottom).conj()]
         if rank is not None:
-            return [self.left.reshape(-1, *self.shape[:2]), self.right.reshape(-1, *self.shape[2:])]
+            turn = dagger(np.linalg.svd(dagger(triangular_factor(dagger(self.left))))[0][:, :rank])
+            left, right = turn @ self.left, turn.conj() @ self.right
+            return [left.reshape(-1, *self.shape[:2]), right.reshape(-1, *self.shape[2:])]
         return [self.carried(np.eye(self.left.shape[1])).reshape(self.shape)]
 
     def is_short(self, rank: int | None) -> bool:
         return self.states <= (max(self.chi**2 // 8, 4) if rank is None else max(2 * rank, 16))
 
     def building_work(self, rank: int | None) -> float:
-        probes = 0 if self.is_short(rank) else self.chi**2 if rank is None else 2 * rank
+        probes = 0 if self.is_short(rank) else self.chi**2 if rank is None else 3 * rank
         return 2.0 * probes * len(self.top) * self.top[0].shape[1] * self.chi**3
 
 
@@ -98,24 +100,27 @@ class Use(NamedTuple):
 
 
 def contract_ladders(uses: Sequence[Use], tolerance: float) -> complex:
-    """The network's value. Ranks are doubled until it moves by less than `tolerance`."""
+    """The network's value. Ranks rise until the change still to come is below `tolerance`."""
     ladders = list(dict.fromkeys(use.ladder for use in uses))
     exact = _work(uses, ladders, None)
-    rank, value = 4, np.inf + 0j
-    while exact > _TRIVIAL_WORK and _work(uses, ladders, rank) < min(exact / 2, MAX_WORK):
+    rank, value, change = 4, np.inf + 0j, np.inf
+    while exact > _TRIVIAL_WORK and (work := _work(uses, ladders, rank)) < min(exact / 2, MAX_WORK):
+        wanted = tolerance if work > 30 * _TRIVIAL_WORK else min(tolerance, 1e-12)
         sketched = [ladder for ladder in ladders if not ladder.is_short(rank)]
         for ladder in sketched:
-            if ladder.residual > tolerance / 100:
-                ladder.sketch(rank)
+            if ladder.residual > wanted / 100:
+                ladder.sketch(3 * rank // 2)  # the best `rank` directions of a larger sketch
         if any(not len(ladder.right) for ladder in sketched):
             return 0j
         earlier, value = value, _contracted(uses, ladders, rank)
+        previous, change = change, abs(value - earlier)
         sizes = {ladder: np.linalg.norm(ladder.left) + ladder.residual for ladder in sketched}
         largest = np.prod([sizes.get(use.ladder, 1.0) for use in uses])
         bound = sum(largest * ladder.residual / sizes[ladder] for ladder in sketched)
-        if bound < tolerance or (abs(value - earlier) < tolerance and bound < 1e7 * tolerance):
+        to_come = change * max(change / previous, 0.1) if 0 < previous < np.inf else change
+        if bound < wanted or (to_come < wanted and bound < 1e6 * wanted):
             return value
-        rank = rank * 2 if rank < 16 else rank * 3 // 2
+        rank += 4 if rank < 16 else rank // 2
     if exact > MAX_WORK:
         raise InputError(
             f"at χ = {max(ladder.chi for ladder in ladders)}, blocks of this length need over "

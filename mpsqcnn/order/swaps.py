@@ -23,7 +23,7 @@ def ti_order(
     gap: int | float = 0,
     start: int | None = None,
     symmetry: str | Symmetry = "time-reversal",
-    tolerance: float = 1e-10,
+    tolerance: float = 1e-9,
 ) -> float:
     """d^{L/4} ⟨O_L⟩: its sign is the invariant of time reversal u·K, and it is 0 if that is broken.
 
@@ -70,7 +70,7 @@ def ti_order(
 
 
 def segment_inversion(
-    state: MPS, length: int | None = None, start: int | None = None, tolerance: float = 1e-10
+    state: MPS, length: int | None = None, start: int | None = None, tolerance: float = 1e-9
 ) -> float:
     """⟨R⟩ for the reversal R of a segment of even length. It tends to ±tr Λ⁴."""
     if length is None or length == inf:
@@ -85,7 +85,7 @@ def haegeman_order(
     length: int | None = None,
     start: int | None = None,
     symmetry: str | Symmetry = "z2xz2",
-    tolerance: float = 1e-10,
+    tolerance: float = 1e-9,
 ) -> float:
     """⟨(u_g⊗u_g⊗1) F₁₃ (u_h⊗u_h⊗1)⟩ on three blocks, L sites in all (arXiv:1201.4174).
 
@@ -113,7 +113,7 @@ def haegeman_order(
 
 
 def partial_reflection(
-    state: MPS, length: int, start: int | None = None, tolerance: float = 1e-10
+    state: MPS, length: int, start: int | None = None, tolerance: float = 1e-9
 ) -> float:
     """tr(ρR)/√P on L sites, with P the mean purity of their two halves (arXiv:1906.05011)."""
     size = _block_size(checked_state(state), length, 2)
@@ -127,7 +127,7 @@ def partial_time_reversal(
     length: int,
     start: int | None = None,
     symmetry: str | Symmetry = "time-reversal",
-    tolerance: float = 1e-10,
+    tolerance: float = 1e-9,
 ) -> float:
     """tr(ρ u ρ^{T₁} u†)/P^{3/2}, with u and the transpose on the first half (arXiv:1906.05011)."""
     group = as_symmetry(symmetry, checked_state(state).dim)

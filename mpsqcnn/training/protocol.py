@@ -155,7 +155,7 @@ def _command(given: dict[str, Any]) -> str:
         if essential or (value is not None and value != parameter.default):
             words.append(f"--{name.replace('_', '-')}")
             if isinstance(value, QCNN | Symmetry | dict):
-                words.append("<stored>" if name != "start" else f"<{value!r}>")
+                words.append("<stored>" if name != "start" else repr(value))
             elif value is not True:
                 words.append(Path(value).name if name in ("start", "symmetry") else str(value))
     return shlex.join(words)

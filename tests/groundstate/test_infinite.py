@@ -69,6 +69,7 @@ def test_the_neel_phase_is_one_branch_from_any_start(seed):
         ({"XX": 0.25, "YY": 0.25, "ZZ": -1.7 / 4}, -0.425, 1),
         (CI(0, 1, 3), -3.083929, 1),
         ({"ZZZ": -1, "Z": 0.3}, -1.1, 3),
+        ({"ZZIZ": -1, "Z": 0.35}, -1.05, 7),
         ({"ZZ": 0.2, "ZIIZ": 1, "ZIZ": -0.1}, -1.3, 2),
         ({"ZZ": -0.2, "ZIIZ": 1}, -1 - 0.2 / 3, 6),
         (HEISENBERG | {"XIX": 0.5, "YIY": 0.5, "ZIZ": 0.5}, -1.5, 2),
@@ -79,6 +80,11 @@ def test_energies_and_unit_cells(terms, energy, period):
     found = solve(terms)
     assert found.energy == pytest.approx(energy, abs=1e-6)
     assert found.state.period() == period
+
+
+def test_fluctuations_choose_between_classically_degenerate_cells():
+    terms = {"ZIIZ": 2.25, "ZIZZ": -1.51, "X": 0.82}
+    assert solve(terms).energy < solve(terms, cell=2).energy - 1e-4
 
 
 @pytest.mark.parametrize("seed", range(3))

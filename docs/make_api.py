@@ -1,0 +1,60 @@
+"""Write api.md from the docstrings of the public names."""
+
+import inspect
+from functools import cached_property
+from pathlib import Path
+
+import mpsqcnn as mq
+
+TOPICS = {
+    "operators": "Hamiltonians and symmetries",
+    "groundstate": "Ground states",
+    "states": "States",
+    "order": "Order parameters",
+    "qcnn": "Circuits",
+    "training": "Training",
+    "study": "Studies and pictures",
+    "errors": "Errors",
+}
+
+
+def signature(function):
+    """Without annotations, whose text varies between versions of Python and NumPy."""
+    parameters = inspect.signature(function).parameters.values()
+    kept = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    return str(inspect.Signature(kept))
+
+
+def text(thing):
+    """The docstring up to its example, with a function's lines kept as they are wrapped."""
+    return (inspect.getdoc(thing) or "").split("\n\n>>>")[0]
+
+
+def members(cls):
+    inherited = vars(mq.Circuit) if cls is mq.QCNN else {}
+    for name in sorted(
+        {n for base in cls.__mro__ if "mpsqcnn" in base.__module__ for n in vars(base)}
+    ):
+        member = getattr(cls, name, None)
+        is_property = isinstance(member, property | cached_property)
+        wanted = not name.startswith("_") and member is not inherited.get(name)
+        if wanted and (is_property or inspect.isroutine(member)) and text(member):
+            call = name if is_property else name + signature(member)
+            yield f"- `{call}`: " + text(member).replace("\n", "\n  ").replace("\n  \n", "\n\n")
+
+
+def reference():
+    parts = ["# API reference", "Made from the docstrings by `python docs/make_api.py`."]
+    public = {name: getattr(mq, name) for name in mq.__all__ if not name.startswith("_")}
+    for package, title in TOPICS.items():
+        parts.append(f"## {title}")
+        for name, thing in sorted(public.items()):
+            if thing.__module__.split(".")[1] == package:
+                call = "" if thing is mq.InputError else f"`{name}{signature(thing)}`"
+                listed = "\n".join(members(thing)) if inspect.isclass(thing) else ""
+                parts += filter(None, [f"### {name}", call, text(thing), listed])
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("api.md").write_text(reference(), encoding="utf-8")
