@@ -6,7 +6,12 @@ import mpsqcnn as mq
 from common import figure, legend, save, sweep
 
 orders = {"string order": "string_order(Sz, Rz, Sz)", "Haegeman's order": "haegeman_order"}
-table = sweep("haldane", measurements=orders, refine=0.02)
+table = sweep(
+    "haldane",
+    parameters={"d": {"start": 0, "stop": 2, "points": 21}},
+    measurements=orders,
+    refine=0.02,
+)
 canvas, axes = figure(5.6, 3.8, "a;b", sharex=True, height_ratios=[1, 8])
 mq.draw_panel(axes["a"], table, "phase").set_xlabel("")
 for column in orders:

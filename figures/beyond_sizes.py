@@ -1,4 +1,4 @@
-"""Networks of 4, 8 and 16 qubits, and the sharp one, on one diagram beside the invariant."""
+"""Networks of 4, 8 and 16 qubits, and the sharp one of 16, on one diagram beside the invariant."""
 
 import mpsqcnn as mq
 from common import figure, save, sweep

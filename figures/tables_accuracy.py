@@ -12,11 +12,14 @@ canvas, axes = common.figure(
 tables = {}
 for name, panel in axes.items():
     symmetry, qubits = name.rsplit("-", 1)
-    shipped, rows = mq.QCNN.pretrained(name), {}
+    shipped, network, rows = mq.QCNN.pretrained(name), None, {}
     for depth in DEPTHS:
         path = common.HERE / "networks" / f"{name}-noise-{depth}.npz"
         if common.RETRAIN and depth != shipped.provenance.noise:
-            mq.train(symmetry, int(qubits), depth, restarts=6, steps=3000, out=path, progress=True)
+            # As in the paper, time reversal continues from the depth before, and Z2×Z2^T does not.
+            continued = symmetry == "time-reversal" and depth > 1
+            options = {"start": network, "polish": True, "sharpness": 50} if continued else {}
+            mq.train(symmetry, int(qubits), depth, restarts=4, steps=3000, out=path, **options)
         network = shipped if depth == shipped.provenance.noise else path
         rows[depth] = [100 * mq.evaluate(network, test).accuracy for test in DEPTHS]
     table = pd.DataFrame.from_dict(rows, "index", columns=[f"test_{depth}" for depth in DEPTHS])

@@ -76,7 +76,15 @@ def evaluate(
 
     loaded = as_network(network)
     print(loaded.provenance.command or loaded)
-    _report(loaded, noise or [1, 2, 3], strength, disordered, samples, seed, symmetry)
+    _report(
+        loaded,
+        noise or [1, 2, 3][: 3 if loaded.qubits < 32 else 2],
+        strength,
+        disordered,
+        samples,
+        seed,
+        symmetry,
+    )
 
 
 def _report(

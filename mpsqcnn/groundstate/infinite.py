@@ -71,7 +71,7 @@ def _promising(minima: dict[int, list[ProductState]]) -> list[ProductState]:
 
 def _ranked(growths: list[Growth]) -> list[Growth]:
     """Lowest first, but a larger cell must be clearly lower."""
-    return sorted(growths, key=lambda growth: growth.snapshot.energy + 1e-3 * growth.cell)
+    return sorted(growths, key=lambda growth: growth.snapshot.energy + 5e-3 * growth.cell)
 
 
 def _may_beat(growth: Growth, attempt: _Attempt) -> bool:

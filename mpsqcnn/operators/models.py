@@ -59,6 +59,7 @@ MODELS = {
             "cluster-ising",
             lambda g_zxz, g_zz, g_x: {"ZXZ": g_zxz, "ZZ": -g_zz, "X": -g_x},
             path=None,
+            points=325,
             transitions=(),
         ),
         Model("h1", lambda lam: {"ZZ": lam - 1, "Y": -lam}),

@@ -84,10 +84,12 @@ class Ladder:
         return [self.carried(np.eye(self.left.shape[1])).reshape(self.shape)]
 
     def is_short(self, rank: int | None) -> bool:
-        return self.states <= (max(self.chi**2 // 8, 4) if rank is None else max(2 * rank, 16))
+        return self.states <= (
+            max(self.left.shape[1] // 8, 4) if rank is None else max(2 * rank, 16)
+        )
 
     def building_work(self, rank: int | None) -> float:
-        probes = 0 if self.is_short(rank) else self.chi**2 if rank is None else 3 * rank
+        probes = 0 if self.is_short(rank) else self.left.shape[1] if rank is None else 3 * rank
         return 2.0 * probes * len(self.top) * self.top[0].shape[1] * self.chi**3
 
 
@@ -118,7 +120,7 @@ def contract_ladders(uses: Sequence[Use], tolerance: float) -> complex:
         largest = np.prod([sizes.get(use.ladder, 1.0) for use in uses])
         bound = sum(largest * ladder.residual / sizes[ladder] for ladder in sketched)
         to_come = change * max(change / previous, 0.1) if 0 < previous < np.inf else change
-        if bound < wanted or (to_come < wanted and bound < 1e6 * wanted):
+        if bound < wanted or (to_come < wanted and bound < 30 * wanted**0.5):
             return value
         rank += 4 if rank < 16 else rank // 2
     if exact > MAX_WORK:

@@ -5,10 +5,11 @@ from math import inf, lcm
 import numpy as np
 
 from mpsqcnn.arrays import Array
-from mpsqcnn.errors import InputError, real_number, whole_number
+from mpsqcnn.errors import InputError, whole_number
 from mpsqcnn.operators.symmetry import Element, Symmetry, as_symmetry
+from mpsqcnn.order.blocks import Cutter
 from mpsqcnn.order.invariants import spt_invariant
-from mpsqcnn.order.ladders import Ladder, Use, contract_ladders
+from mpsqcnn.order.ladders import Ladder, Use
 from mpsqcnn.states.finite import infinite_part
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_state
@@ -23,7 +24,7 @@ def ti_order(
     gap: int | float = 0,
     start: int | None = None,
     symmetry: str | Symmetry = "time-reversal",
-    tolerance: float = 1e-9,
+    tolerance: float | None = None,
 ) -> float:
     """d^{L/4} ⟨O_L⟩: its sign is the invariant of time reversal u·K, and it is 0 if that is broken.
 
@@ -47,12 +48,12 @@ def ti_order(
         return _limit(state, group, start, *((3, None) if copies else (1, gap)))
     size = _block_size(state, length, 4, group.period)
     first = state.locate(2 * size if copies else length + gap, start)
-    middle = first + 2 * size
+    middle, cut = first + 2 * size, Cutter(state, tolerance)
     if copies:
-        a1, a2, b1, b2 = 2 * _blocks(state, [first, first + size], size)
+        a1, a2, b1, b2 = 2 * cut.blocks([first, first + size], size)
     else:
         starts = [first, first + size, middle + gap, middle + gap + size]
-        a1, a2, b1, b2 = _blocks(state, starts, size)
+        a1, a2, b1, b2 = cut.blocks(starts, size)
     paired = Ladder(a1, [u.at(first + k).T @ tensor.conj() for k, tensor in enumerate(b1)])
     swapped = Ladder(a2, b2)
     # Capitals are the bra's bonds. The ket runs o A1 a A2 b (gap) c B1 d B2 e.
@@ -64,20 +65,21 @@ def ti_order(
         Use(swapped, f"Ad{bra[0]}e", conjugated=True),
     ]
     if gap:
-        between = _block(state, middle, gap, 0.5, 0.5)
+        between = cut.block(middle, gap, 0.5, 0.5)
         uses.append(Use(Ladder(between, between), "bBcC"))
-    return _value(uses, tolerance)
+    return cut.value(uses)
 
 
 def segment_inversion(
-    state: MPS, length: int | None = None, start: int | None = None, tolerance: float = 1e-9
+    state: MPS, length: int | None = None, start: int | None = None, tolerance: float | None = None
 ) -> float:
     """⟨R⟩ for the reversal R of a segment of even length. It tends to ±tr Λ⁴."""
     if length is None or length == inf:
         return _limit(state, "inversion", start, 1)
     _block_size(checked_state(state), length, 2)
-    (segment,) = _blocks(state, [state.locate(length, start)], length)
-    return _value([Use(Ladder(segment, mirrored(segment)), "oeeo")], tolerance)
+    cut = Cutter(state, tolerance)
+    (segment,) = cut.blocks([state.locate(length, start)], length)
+    return cut.value([Use(Ladder(segment, mirrored(segment)), "oeeo")])
 
 
 def haegeman_order(
@@ -85,7 +87,7 @@ def haegeman_order(
     length: int | None = None,
     start: int | None = None,
     symmetry: str | Symmetry = "z2xz2",
-    tolerance: float = 1e-9,
+    tolerance: float | None = None,
 ) -> float:
     """⟨(u_g⊗u_g⊗1) F₁₃ (u_h⊗u_h⊗1)⟩ on three blocks, L sites in all (arXiv:1201.4174).
 
@@ -98,7 +100,8 @@ def haegeman_order(
     if length is None or length == inf:
         return _limit(state, group, start, 2)
     size, first = _block_size(state, length, 3, group.period), state.locate(length, start)
-    one, two, three = _blocks(state, [first, first + size, first + 2 * size], size)
+    cut = Cutter(state, tolerance)
+    one, two, three = cut.blocks([first, first + size, first + 2 * size], size)
     g, h = group.generators
 
     def acted(element: Element, block: list[Array]) -> list[Array]:
@@ -109,17 +112,17 @@ def haegeman_order(
         Use(Ladder(acted(g * h, two), two), "aAbB"),
         Use(Ladder(acted(g, three), one), "boeA"),
     ]
-    return _value(uses, tolerance)
+    return cut.value(uses)
 
 
 def partial_reflection(
-    state: MPS, length: int, start: int | None = None, tolerance: float = 1e-9
+    state: MPS, length: int, start: int | None = None, tolerance: float | None = None
 ) -> float:
     """tr(ρR)/√P on L sites, with P the mean purity of their two halves (arXiv:1906.05011)."""
     size = _block_size(checked_state(state), length, 2)
     first = state.locate(length, start)
     reflected = segment_inversion(state, length, first, tolerance)
-    return reflected / _mean_purity(state, first, size, tolerance) ** 0.5
+    return reflected / _mean_purity(Cutter(state, tolerance), first, size) ** 0.5
 
 
 def partial_time_reversal(
@@ -127,13 +130,14 @@ def partial_time_reversal(
     length: int,
     start: int | None = None,
     symmetry: str | Symmetry = "time-reversal",
-    tolerance: float = 1e-9,
+    tolerance: float | None = None,
 ) -> float:
     """tr(ρ u ρ^{T₁} u†)/P^{3/2}, with u and the transpose on the first half (arXiv:1906.05011)."""
     group = as_symmetry(symmetry, checked_state(state).dim)
     u, size = _time_reversal(group), _block_size(state, length, 2, group.period)
     first = state.locate(length, start)
-    one, two = _blocks(state, [first, first + size], size)
+    cut = Cutter(state, tolerance)
+    one, two = cut.blocks([first, first + size], size)
     paired = Ladder(one, [u.on_tensor(tensor, first + k) for k, tensor in enumerate(one)])
     swapped = Ladder(two, two)
     uses = [
@@ -142,17 +146,13 @@ def partial_time_reversal(
         Use(swapped, "aBef"),
         Use(swapped, "Abef", conjugated=True),
     ]
-    return _value(uses, tolerance) / _mean_purity(state, first, size, tolerance) ** 1.5
+    return cut.value(uses) / _mean_purity(cut, first, size) ** 1.5
 
 
-def _mean_purity(state: MPS, first: int, size: int, tolerance: float) -> float:
-    halves = (_block(state, start, size, 1, 1) for start in (first, first + size))
+def _mean_purity(cut: Cutter, first: int, size: int) -> float:
+    halves = (cut.block(start, size, 1, 1) for start in (first, first + size))
     ladders = (Ladder(half, half) for half in halves)
-    return sum(_value([Use(t, "opef"), Use(t, "opef", True)], tolerance) for t in ladders) / 2
-
-
-def _value(uses: list[Use], tolerance: float) -> float:
-    return contract_ladders(uses, real_number("tolerance", tolerance, 1e-14, 1e-2)).real
+    return sum(cut.value([Use(t, "opef"), Use(t, "opef", True)]) for t in ladders) / 2
 
 
 def _limit(
@@ -193,21 +193,3 @@ def _block_size(state: MPS, length: int, blocks: int, symmetry_period: int = 1) 
             f"sites each): take {' or '.join(map(str, nearest))}"
         )
     return length // blocks
-
-
-def _blocks(state: MPS, starts: list[int], size: int) -> list[list[Array]]:
-    """Blocks that share each inner bond's Λ equally, and hold all of it on the two outer ones."""
-    return [
-        _block(
-            state, start, size, 1 if start == starts[0] else 0.5, 1 if start == starts[-1] else 0.5
-        )
-        for start in starts
-    ]
-
-
-def _block(state: MPS, start: int, size: int, left: float, right: float) -> list[Array]:
-    """Λ^left Γ Λ … Γ Λ^right. So weighted, a ladder's small singular values matter little."""
-    tensors = state.segment(size, start)
-    tensors[0] = state.schmidt_values(start)[:, None, None] ** left * tensors[0]
-    tensors[-1] = tensors[-1] * state.schmidt_values(start + size) ** (right - 1)
-    return tensors

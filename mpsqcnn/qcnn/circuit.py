@@ -49,7 +49,7 @@ class Circuit:
     ) -> None:
         self.qubits = whole_number("qubits", qubits, 1, MAX_QUBITS)
         checked: dict[bytes, Array] = {}
-        self.gates = [self._gate(number, *gate, checked) for number, gate in enumerate(gates)]
+        self._gates = [self._gate(number, *gate, checked) for number, gate in enumerate(gates)]
         self.readout = self._distinct("the read-out", readout)
         self.basis = "".join(("Z" * len(self.readout) if basis is None else basis).upper().split())
         if len(self.basis) != len(self.readout) or set(self.basis) - set("XYZ"):
@@ -84,6 +84,11 @@ class Circuit:
                 raise InputError(f"gate {number} is not unitary")
             checked[key] = frozen(matrix)
         return Gate(acting, checked[key])
+
+    @property
+    def gates(self) -> list[Gate]:
+        """(qubits, unitary) for each gate, in the order in which they act."""
+        return list(self._gates)
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -112,11 +112,18 @@ class Contraction:
             tree = cotengra.ContractionTree.from_path(
                 self._inputs, self._output, sizes, ssa_path=self._orders[scale]
             )
-            while memory < _BYTES * tree.peak_size() < _MAX_SLICING * memory:
-                if tree.nslices > _MAX_SLICING or tree.max_size() < 2**10:
-                    break
-                tree.slice_(target_size=tree.max_size() // 2, allow_outer=False, seed=0)
             if len(self._trees) > 32:
                 self._trees.clear()
-            self._trees[key] = tree
+            self._trees[key] = _sliced(tree, memory)
         return self._trees[key]
+
+
+def _sliced(whole: Any, memory: float) -> Any:
+    """The tree in as many slices as make it fit, or whole if that takes too many."""
+    tree = whole
+    while _BYTES * tree.peak_size() > memory:
+        hopeless = _BYTES * tree.peak_size() * tree.nslices > _MAX_SLICING * memory
+        if hopeless or tree.max_size() < 2**10:
+            return whole
+        tree = tree.slice(target_size=tree.max_size() // 2, allow_outer=False, seed=0)
+    return tree

@@ -22,12 +22,14 @@ class Stop(NamedTuple):
     """The observables with the circuit's first `remaining` channels still to be applied.
 
     `discarded` is the Hilbert–Schmidt norm that truncation has taken from each, which began at 1.
+    `deepest_cut` is the most that one truncation took.
     """
 
     remaining: int
     qubits: tuple[int, ...]
     observables: list[list[Array]]
     discarded: Array
+    deepest_cut: float
 
     @property
     def bond(self) -> int:
@@ -37,16 +39,25 @@ class Stop(NamedTuple):
 class Evolution:
     """Proceeds a channel at a time, and keeps a `Stop` wherever pooling has halved the qubits.
 
-    Truncation takes a norm of at most about `loss` in all, and none while a bond is below `floor`.
+    A truncation takes a norm of at most `cutoff`, and none while a bond is below `floor`.
     """
 
-    def __init__(self, cone: LightCone, loss: float, floor: int) -> None:
+    def __init__(self, cone: LightCone, cutoff: float, floor: int) -> None:
         self._channels, self.remaining = cone.channels, len(cone.channels)
-        cutoff = loss / sqrt(2 * len(cone.channels) + 1)
         self._strings = [_String(cone.readout, string, cutoff, floor) for string in cone.strings]
         self._halvings = _halvings(cone)
-        self.bond, self.growth = 1, 1.0
+        self.bond, self._growth, self._fullest = 1, 1.0, 4 ** min(cone.width // 2, 16)
         self.stops = [self._stop()]
+
+    @property
+    def coming_bond(self) -> float:
+        """What to expect after the next gate, if the bond grows as it last did."""
+        return min(self.bond * min(self._growth, 4), self._fullest)
+
+    def reach(self, remaining: int) -> Stop:
+        while self.remaining > remaining:
+            self.step()
+        return next(stop for stop in self.stops if stop.remaining == remaining)
 
     def step(self) -> None:
         self.remaining -= 1
@@ -54,14 +65,15 @@ class Evolution:
             string.apply(self._channels[self.remaining])
         bond = max(string.largest_bond for string in self._strings)
         if bond > self.bond:
-            self.bond, self.growth = bond, bond / self.bond
+            self.bond, self._growth = bond, bond / self.bond
         if self.remaining in self._halvings:
             self.stops.append(self._stop())
 
     def _stop(self) -> Stop:
         observables = [list(string.tensors) for string in self._strings]
         discarded = np.sqrt([string.discarded for string in self._strings])
-        return Stop(self.remaining, tuple(self._strings[0].qubits), observables, discarded)
+        deepest = max(string.deepest_cut for string in self._strings)
+        return Stop(self.remaining, tuple(self._strings[0].qubits), observables, discarded, deepest)
 
 
 def _halvings(cone: LightCone) -> set[int]:
@@ -85,7 +97,7 @@ class _String:
         norms = np.linalg.norm(weights, axis=1)
         self.tensors = [(weights[k] / (norms[k] or 1)).reshape(1, 4, 1) for k in order]
         self.tensors[0] = self.tensors[0] * norms.prod()
-        self.discarded, self.largest_bond = 0.0, 1
+        self.discarded, self.deepest_cut, self.largest_bond = 0.0, 0.0, 1
         self._centre, self._cutoff, self._floor = 0, cutoff, floor
 
     def apply(self, channel: Channel) -> None:
@@ -133,7 +145,9 @@ class _String:
             rank = int(np.count_nonzero(values > _ROUNDING * values[0]))
             needed = int(np.count_nonzero(tails > self._cutoff**2))
             keep = max(1, min(rank, max(needed, self._floor)))
-            self.discarded += tails[keep] if keep < rank else 0
+            if keep < rank:
+                self.discarded += tails[keep]
+                self.deepest_cut = max(self.deepest_cut, sqrt(tails[keep]))
             self.largest_bond = max(self.largest_bond, keep)
             self.tensors[k] = vh[:keep].reshape(keep, 4, -1)
             block = (u[:, :keep] * values[:keep]).reshape(*block.shape[:-2], keep)

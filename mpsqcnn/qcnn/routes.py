@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from math import inf
+from math import inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +18,9 @@ from mpsqcnn.qcnn.quimb_objects import quimb_density_matrix
 MAX_WORK = 1e13  # multiply-adds for one window
 _CHEAP_WORK = 1e11
 _CHEAP_BOND = 48
+_CHEAP_DENSE = 2**25  # bytes
 _FLOOR = 32  # bonds this small cost nothing, so they are kept whole
-_COARSER = 6.0
+_COARSER = 4.0
 
 Windows = Sequence[Sequence[Array]]
 
@@ -43,49 +44,55 @@ class Router:
 
     def values(self, windows: Windows, method: str, tolerance: float, memory: float) -> Values:
         """`tolerance` bounds the mean of the observables' errors. `memory` is in bytes."""
-        cone = self.cone
-        dense_bytes = (
-            64 * 4**cone.width * len(cone.strings) if cone.width <= pull_back.MAX_WIDTH else inf
-        )
+        width, count = self.cone.width, len(self.cone.strings)
+        dense_bytes = 64 * count * 4**width if width <= pull_back.MAX_WIDTH else inf
         if method == "dense" and dense_bytes > memory:
             raise InputError(
                 f"the dense method takes up to {pull_back.MAX_WIDTH} qubits within the memory "
-                f"limit, but this light cone has {cone.width}"
+                f"limit, but this light cone has {width}"
             )
-        if method == "dense" or (method == "auto" and dense_bytes <= min(memory, 2**25)):
+        if method == "dense" or (method == "auto" and dense_bytes <= min(memory, _CHEAP_DENSE)):
             rho = sum(quimb_density_matrix(window) for window in windows) / len(windows)
             values = (self._dense @ np.ravel(rho)).real
             return Values(values, 0 * values, "dense")
+        try:
+            return self._to_tolerance(windows, method, tolerance, memory)
+        except (
+            BaseException
+        ):  # Ctrl-C included: it may have left an evolution halfway through a gate
+            self._evolutions.clear()
+            self._contractions.clear()
+            raise
 
+    def _to_tolerance(
+        self, windows: Windows, method: str, tolerance: float, memory: float
+    ) -> Values:
         widest = max(windows, key=lambda window: max(len(tensor) for tensor in window))
-        loss, floor = tolerance, _FLOOR
+        cutoff, floor = tolerance / sqrt(2 * len(self.cone.channels) + 1), _FLOOR
         while True:
-            evolution = self._evolution(loss, floor)
+            evolution = self._evolution(cutoff, floor)
             stop = self._route(evolution, widest, method, memory, tolerance)
             values = self._mean(evolution, stop, windows, memory)
-            errors = stop.discarded.copy()
-            if errors.any():
+            if stop.remaining and not stop.deepest_cut:
+                return Values(values, 0 * values, "exact")
+            errors = stop.discarded
+            if stop.deepest_cut:
                 # A norm alone can miss a light part of an observable that one state weighs heavily.
-                coarse = self._evolution(_COARSER * max(errors), min(floor, stop.bond) // 2)
-                while coarse.remaining > stop.remaining:
-                    coarse.step()
-                rough = next(other for other in coarse.stops if other.remaining == stop.remaining)
-                errors += abs(values - self._mean(coarse, rough, windows, memory))
+                coarse = self._evolution(_COARSER * stop.deepest_cut, min(floor, stop.bond) // 2)
+                rough = self._mean(coarse, coarse.reach(stop.remaining), windows, memory)
+                errors = errors + abs(values - rough)
             if errors.mean() <= tolerance:
-                exact = stop.remaining and not errors.any()
-                return Values(
-                    values, errors, *(("exact", None) if exact else ("evolution", stop.bond))
-                )
-            loss, floor = loss / 2, 2 * floor
+                return Values(values, errors, "evolution", stop.bond)
+            cutoff, floor = cutoff / 2, 2 * floor
 
     @cached_property
     def _dense(self) -> Array:
         return pull_back.dense_observables(self.cone)
 
-    def _evolution(self, loss: float, floor: int) -> Evolution:
-        if (loss, floor) not in self._evolutions:
-            self._evolutions[loss, floor] = Evolution(self.cone, loss, floor)
-        return self._evolutions[loss, floor]
+    def _evolution(self, cutoff: float, floor: int) -> Evolution:
+        if (cutoff, floor) not in self._evolutions:
+            self._evolutions[cutoff, floor] = Evolution(self.cone, cutoff, floor)
+        return self._evolutions[cutoff, floor]
 
     def _contraction(self, evolution: Evolution, stop: Stop) -> Contraction:
         key = (None if stop is evolution.stops[0] else evolution), stop.remaining
@@ -114,17 +121,15 @@ class Router:
         def consider(stop: Stop) -> None:
             nonlocal best, least
             if method != "evolution" and stop.remaining not in costs:
-                cost = costs[stop.remaining] = self._contraction(evolution, stop).cost(
-                    window, memory
-                )
+                cost = self._contraction(evolution, stop).cost(window, memory)
+                costs[stop.remaining] = cost
                 if cost.bytes <= memory and cost.multiply_adds < least:
                     best, least = stop, cost.multiply_adds
 
         needed = 0.0
         while method != "exact" and evolution.remaining:
-            coming = min(
-                evolution.bond * min(evolution.growth, 4), 4 ** min(self.cone.width // 2, 16)
-            )
+            coming = evolution.coming_bond
+            # Bytes and multiply-adds for the singular values of a block of two tensors.
             needed = 8 * 6 * (4 * coming) ** 2 * len(self.cone.strings)
             if evolution.bond > _CHEAP_BOND or needed > memory:
                 consider(evolution.stops[0])

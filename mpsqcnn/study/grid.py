@@ -49,7 +49,7 @@ class Grid:
                 earlier = [n for n in self.names[: self.names.index(name)] if n != name]
                 later = [n.strip() for n, value in parameters.items() if not isinstance(value, str)]
                 self.derived[name] = Formula(given, {*earlier, *later})
-            elif isinstance(given, Mapping | list | tuple | range | np.ndarray):
+            elif is_swept(given):
                 axes[name] = _axis(name, given)
             else:
                 self.fixed[name] = real_number(f"the parameter {name}", given, -1e100, 1e100)
@@ -69,6 +69,10 @@ class Grid:
         for name, formula in self.derived.items():
             values[name] = formula(values)
         return values
+
+
+def is_swept(given: object) -> bool:
+    return isinstance(given, Mapping | list | tuple | range | np.ndarray)
 
 
 def rounded(value: float) -> float:

@@ -10,6 +10,7 @@ from math import inf
 from typing import Any, Protocol
 
 import numpy as np
+from pydantic import Field
 
 from mpsqcnn.errors import InputError, choose
 from mpsqcnn.operators.symmetry import Symmetry
@@ -142,11 +143,11 @@ class Phase:
 class Evaluation(Table):
     """How a study's networks are evaluated."""
 
-    tolerance: float = 1e-9
-    memory: float = 4.0
-    depolarising: float = 0.0
-    readout: float = 0.0
-    shots: int | None = None
+    tolerance: float = Field(default=1e-9, ge=1e-12, le=1)
+    memory: float = Field(default=4.0, ge=1e-3, le=1e4)
+    depolarising: float = Field(default=0.0, ge=0, le=1)
+    readout: float = Field(default=0.0, ge=0, le=1)
+    shots: int | None = Field(default=None, ge=1, le=10**15)
 
 
 _KEPT_CIRCUITS: dict[str, Circuit] = {}

@@ -14,7 +14,7 @@ from mpsqcnn.operators.models import MODELS
 from mpsqcnn.progress import progress_bar
 from mpsqcnn.qcnn.circuit import Circuit
 from mpsqcnn.qcnn.network import QCNN
-from mpsqcnn.study.definition import Study, model_sweep
+from mpsqcnn.study.definition import Study
 from mpsqcnn.study.grid import Point
 from mpsqcnn.study.measurements import Cells, Phase
 from mpsqcnn.study.pictures import draw
@@ -22,6 +22,7 @@ from mpsqcnn.study.points import Job, complete
 from mpsqcnn.study.refinement import Probe, Transition, leaning_options, refine
 from mpsqcnn.study.results import Outline, Results
 from mpsqcnn.study.store import Record, Store
+from mpsqcnn.study.study_file import model_sweep
 from mpsqcnn.study.style import save_picture
 from mpsqcnn.workers import Pool, worker_count
 

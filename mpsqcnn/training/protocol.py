@@ -18,7 +18,13 @@ from mpsqcnn.qcnn.network import QCNN, Provenance
 from mpsqcnn.training.classes import FixedPoints, training_classes
 from mpsqcnn.training.descent import Problem
 from mpsqcnn.training.noise import MAX_LAYERS, Noise
-from mpsqcnn.training.schedules import PRESETS, default_stages, paper_stage, polishing_stage
+from mpsqcnn.training.schedules import (
+    PRESETS,
+    Choices,
+    default_stages,
+    paper_stage,
+    polishing_stage,
+)
 from mpsqcnn.training.simulator import Simulator
 from mpsqcnn.training.symmetry_file import read_symmetry_file
 from mpsqcnn.training.tournament import Tournament
@@ -102,7 +108,11 @@ def train(
     in_turn = curriculum or (preset == "paper" and time_reversal)
     lessons = []
     for layers in range(min(1, noise) if in_turn else noise, noise + 1):
-        settings = layout, replace(target, layers=layers), steps, batch, restarts, sharpness
+        settings = (
+            layout,
+            replace(target, layers=layers),
+            Choices(steps, batch, restarts, sharpness),
+        )
         if preset == "paper":
             lessons.append([paper_stage(*settings, time_reversal)])
         elif polish:

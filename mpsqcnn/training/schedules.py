@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import ceil, cos, pi
+from typing import NamedTuple
 
 from mpsqcnn.qcnn.layout import Layout
 from mpsqcnn.training.noise import Noise
@@ -36,20 +37,24 @@ class Stage:
         return self.rate * decay * min(1, (step + 1) / 50)
 
 
+class Choices(NamedTuple):
+    """What the user has set. Each None is left to the schedule."""
+
+    steps: int | None
+    batch: int | None
+    restarts: int | None
+    sharpness: float | None
+
+
 def default_stages(
-    layout: Layout,
-    noise: Noise,
-    steps: int | None,
-    batch: int | None,
-    restarts: int | None,
-    sharpness: float | None,
-    from_scratch: bool,
+    layout: Layout, noise: Noise, choices: Choices, from_scratch: bool
 ) -> list[Stage]:
     """Many short starts, the best quarter continued, and the best two polished.
 
     Local minima decide the result, so most of the time goes into finding a good one. The
     polish weights the loss towards the samples that are nearly wrong.
     """
+    steps, batch, restarts, sharpness = choices
     usual_steps, usual_restarts = {16: (3000, 2), 32: (600, 1)}.get(layout.qubits, (8000, 16))
     steps, restarts, batch = steps or usual_steps, restarts or usual_restarts, batch or 96
     final = sharpness or 2 * PAPER_SHARPNESS
@@ -77,29 +82,17 @@ def default_stages(
     return stages
 
 
-def polishing_stage(
-    layout: Layout,
-    noise: Noise,
-    steps: int | None,
-    batch: int | None,
-    restarts: int | None,
-    sharpness: float | None,
-) -> Stage:
+def polishing_stage(layout: Layout, noise: Noise, choices: Choices) -> Stage:
     """All the steps at the last stage's rate."""
-    last = default_stages(layout, noise, None, batch, 1, sharpness, from_scratch=False)[-1]
-    return replace(last, runs=restarts or 1, steps=steps or last.steps, rate=_POLISHING_RATE)
+    last = default_stages(layout, noise, choices._replace(steps=None), from_scratch=False)[-1]
+    return replace(
+        last, runs=choices.restarts or 1, steps=choices.steps or last.steps, rate=_POLISHING_RATE
+    )
 
 
-def paper_stage(
-    layout: Layout,
-    noise: Noise,
-    steps: int | None,
-    batch: int | None,
-    restarts: int | None,
-    sharpness: float | None,
-    time_reversal: bool,
-) -> Stage:
+def paper_stage(layout: Layout, noise: Noise, choices: Choices, time_reversal: bool) -> Stage:
     """One training session with the supplement's settings."""
+    steps, batch, restarts, sharpness = choices
     large = time_reversal and layout.qubits >= 8 and not layout.uniform
     dataset, batch = 60_000 if large else 30_000, batch or (50 if large else 30)
     steps = steps or _PAPER_EPOCHS * (dataset // batch)

@@ -162,7 +162,7 @@ def test_adjacent_blocks_share_a_bond_and_do_not_tend_to_the_cube():
 def test_low_rank_ladders_agree_with_exact_ones(length, gap, monkeypatch):
     state = mq.ground_state(mq.model("h2", lam=0.4), chi_max=8 if gap else 16).state
     monkeypatch.setattr(ladders, "_TRIVIAL_WORK", 0)
-    sketched = mq.ti_order(state, length, gap)
+    sketched = mq.ti_order(state, length, gap, tolerance=1e-9)
     monkeypatch.setattr(ladders, "_TRIVIAL_WORK", np.inf)
     assert sketched == pytest.approx(mq.ti_order(state, length, gap), abs=1e-9)
 

@@ -58,7 +58,7 @@ def test_known_transitions_are_drawn_only_where_they_hold():
         ({"terms": {"ZQ": "lam"}}, "unknown operator 'Q'"),
         (
             {"terms": {"ZZ": 1, "Z": "lam - 0.2"}},
-            "the term 'Z' breaks the symmetry 'time-reversal'.*lam = 0.8",
+            "at lam = 0.8, the term 'Z' breaks the symmetry 'time-reversal'",
         ),
         (
             {"terms": {"Y": "lam"}, "symmetry": "time-reversal", "networks": "z2xz2t-4"},
