@@ -15,7 +15,7 @@ for name in ("heisenberg-detour", "alternating-heisenberg"):
         name, parameters=half, solver=chain | {"svd_min": 1e-4}
     )
     axes["b"].plot(gaps["lam"], gaps["gap"], label=name)
-axes["a"].set(yscale="log", ylim=(0.1, None))
+axes["a"].set(ylim=(0, 6))
 axes["b"].set(xlabel=r"$\lambda$", ylabel="gap of an open chain of 40 sites", ylim=(0, None))
 legend(canvas, axes["b"])
 save(__file__, canvas, **tables)

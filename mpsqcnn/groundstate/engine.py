@@ -115,8 +115,8 @@ class Engine(TwoSiteDMRGEngine):
             return super().update_local(theta, optimize)
         chi, _, chi_right = theta.shape
         problem = TwoSiteProblem(self._left, self._pairs[self.i0 % len(self._pairs)], self._right)
-        excluded = [self._overlap_vector(environment) for environment in self.ortho_to_envs]
-        self.energy, vector = lowest_eigenpair(problem, theta, self.svd_min / 30, excluded)
+        avoided = [self._overlap_vector(environment) for environment in self.ortho_to_envs]
+        self.energy, vector = lowest_eigenpair(problem, theta, self.svd_min / 30, avoided)
         self.length = self.env.get_LP_age(self.i0) + 2 + self.env.get_RP_age(self.i0 + 1)
         dim = self._mpo[0].shape[2]
         u, values, vh = self._truncated(vector.reshape(chi * dim, -1))

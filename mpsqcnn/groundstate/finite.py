@@ -1,6 +1,7 @@
 """The ground state of an open chain, and its lowest excitations."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from mpsqcnn.groundstate.chain import Chain
 from mpsqcnn.groundstate.engine import Engine
 from mpsqcnn.groundstate.environments import energy_per_site, unreachable_variance
 from mpsqcnn.groundstate.growth import Outcome
+from mpsqcnn.groundstate.images import distinct_images
+from mpsqcnn.groundstate.lanczos import PENALTY
 from mpsqcnn.groundstate.mean_field import distinct, local_minima, roughened
 from mpsqcnn.groundstate.settings import GroundState, Settings
 from mpsqcnn.states.finite import FiniteMPS
@@ -34,18 +37,14 @@ def solve_finite(
 ) -> GroundState[FiniteMPS]:
     """Each level is the lowest state orthogonal to those before it."""
     rng = np.random.default_rng(settings.seed)
-    engines = [
-        _screened(chain, vectors, settings, rng)
-        for vectors in _patterns(chain, length, settings, rng)
-    ]
-    levels = [_relaxed(min(engines, key=lambda engine: engine.energy), chain, settings)]
-    for _ in range(excitations):
-        lower = [level.state for level in levels]
-        start = _stirred(lower[0], rng)
-        engine = Engine(
-            chain, start, min(start.chi, settings.chi_limit), settings.svd_min, 0, lower
-        )
-        levels.append(_relaxed(engine, chain, settings))
+    patterns = [_open_ended(roughened(v, rng)) for v in _patterns(chain, length, settings, rng)]
+    levels: list[_Level] = []
+    for _ in range(1 + excitations):
+        lower, starts = [level.state for level in levels], patterns
+        if lower:
+            starts = [_stirred(state, rng) for state in _with_images(lower[0])] + patterns[:2]
+        engines = (_screened(chain, start, settings, lower) for start in starts)
+        levels.append(_relaxed(min(engines, key=lambda engine: engine.energy), chain, settings))
     levels.sort(key=lambda level: level.energy)
     lowest = levels[0]
     outcome = next((level.outcome for level in levels if level.outcome.value), Outcome.SETTLED)
@@ -84,12 +83,18 @@ def _open_ended(tensors: Sequence[Array]) -> FiniteMPS:
     return FiniteMPS([tensors[0][:1], *tensors[1:-1], tensors[-1][:, :, :1]])
 
 
-def _screened(chain: Chain, vectors: Array, settings: Settings, rng: np.random.Generator) -> Engine:
-    start = _open_ended(roughened(vectors, rng))
-    engine = Engine(chain, start, min(_SCREENING_CHI, settings.chi_limit), settings.svd_min)
+def _screened(chain: Chain, start: FiniteMPS, settings: Settings, lower: list[FiniteMPS]) -> Engine:
+    chi = min(max(_SCREENING_CHI, start.chi), settings.chi_limit)
+    engine = Engine(chain, start, chi, settings.svd_min, orthogonal_to=lower)
     for _ in range(2):
         engine.sweep()
     return engine
+
+
+def _with_images(state: FiniteMPS) -> list[FiniteMPS]:
+    """The state and its other broken branches, which no local update leads to."""
+    images = islice(distinct_images(state), 3)
+    return [state, *(state.transformed(image.element) for image in images)]
 
 
 def _stirred(state: FiniteMPS, rng: np.random.Generator) -> FiniteMPS:
@@ -133,6 +138,8 @@ def _relaxed(engine: Engine, chain: Chain, settings: Settings) -> _Level:
         energies = []
     state = FiniteMPS(engine.tensors())
     energy, variance = energy_per_site(state, chain), unreachable_variance(state, chain)
+    if outcome is Outcome.SETTLED and engine.energy - state.length * energy > 1e-3 * PENALTY:
+        outcome = Outcome.STUCK  # it pays the penalty, so it is no level of its own
     return _Level(
         energy, state, outcome, variance, engine.discarded, np.sqrt(residual), engine.sweeps
     )

@@ -1,14 +1,13 @@
 """The ground state of an infinite chain: which starts to try, and when to believe the result."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from mpsqcnn.groundstate.chain import Chain
 from mpsqcnn.groundstate.environments import energy_per_site, unreachable_variance
 from mpsqcnn.groundstate.growth import Growth, Outcome
+from mpsqcnn.groundstate.images import Image, distinct_images
 from mpsqcnn.groundstate.mean_field import (
     ProductState,
     distinct,
@@ -16,8 +15,7 @@ from mpsqcnn.groundstate.mean_field import (
     roughened,
 )
 from mpsqcnn.groundstate.settings import GroundState, Settings
-from mpsqcnn.groundstate.stability import Image, lowest_excitation
-from mpsqcnn.operators.symmetry import Element, Symmetry
+from mpsqcnn.groundstate.stability import lowest_excitation
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _RESTARTS = 4
@@ -109,7 +107,9 @@ def _finished(growth: Growth) -> _Attempt:
                 growth.mix()
                 continue
         elif outcome is Outcome.SETTLED:
-            images = [(energy_per_site(image.of(state), chain), image) for image in _images(state)]
+            images = [
+                (energy_per_site(image.of(state), chain), image) for image in distinct_images(state)
+            ]
             lowest, image = min(images, key=lambda pair: pair[0], default=(np.inf, None))
             if image and lowest < attempt.energy - 1e-10:  # the wrong side of a weak bias
                 cure, attempt.outcome = image.of(state), Outcome.RIVAL
@@ -122,24 +122,6 @@ def _finished(growth: Growth) -> _Attempt:
     return attempt
 
 
-@cache
-def _flips(dim: int) -> tuple[Element, ...]:
-    return Symmetry(["Rx", "Rz"], ["I"], dim=dim).elements
-
-
-def _images(state: InfiniteMPS) -> Iterator[Image]:
-    """The spin flips, conjugations and translations that lead to plainly different states."""
-    sites = 3 if state.dim == 2 else 2
-    local = np.array([state.density_matrix(sites, start) for start in range(state.cell)])
-    seen = [local]
-    for shift in range(state.cell):
-        for flip in _flips(state.dim):
-            moved = flip.on_operator(np.roll(local, -shift, 0), 0, sites)
-            if all(abs(moved - known).max() > 1e-2 for known in seen):
-                seen.append(moved)
-                yield Image(shift, flip)
-
-
 def _test_stability(attempt: _Attempt, partners: list[Image]) -> None:
     growth = attempt.growth
     state = growth.snapshot.state
@@ -147,7 +129,7 @@ def _test_stability(attempt: _Attempt, partners: list[Image]) -> None:
     for weight, chi in ((1e-4, min(6, largest)), (1e-7, largest)):
         gap = lowest_excitation(state, growth.chain, partners, weight, max(chi, 2))
         if gap.value > gap.error:
-            attempt.gap = gap.value
+            attempt.gap = float(gap.value)
             return
     # A gap that is small because the correlations are long needs no other explanation.
     if gap.value > -gap.error and gap.error * state.correlation_length() ** 2 > 0.3:

@@ -9,6 +9,7 @@ from scipy.linalg.lapack import dstev
 from mpsqcnn.arrays import Array
 from mpsqcnn.groundstate.environments import closing
 
+PENALTY = 50.0  # in units of the energy scale, far above any of the first few levels
 _MAX_STEPS = 30
 _GAIN = 10
 _SINGLE_FROM = 1000  # entries of the wave function
@@ -40,34 +41,34 @@ class TwoSiteProblem:
 
 
 def lowest_eigenpair(
-    problem: TwoSiteProblem, guess: Array, tolerance: float, orthogonal_to: Sequence[Array] = ()
+    problem: TwoSiteProblem, guess: Array, tolerance: float, avoided: Sequence[Array] = ()
 ) -> tuple[float, Array]:
     """Lanczos iteration, until the residual is below `tolerance` or has shrunk by `_GAIN`.
 
     DMRG comes back to every bond, so an update need only gain on its guess. Only the guess's own
     residual needs double precision: the later vectors make a small correction to it.
+
+    Overlap with an `avoided` vector costs energy. Projecting it out instead would forbid its
+    direction even where the rest of the chain has all but removed the overlap.
     """
-    excluded = len(orthogonal_to)
-    basis = np.empty((excluded + _MAX_STEPS + 1, guess.size), complex)
-    vector = guess.ravel()
-    if excluded:
-        basis[:excluded] = np.linalg.qr(np.array(orthogonal_to).T)[0].T
-        for _ in range(2):
-            vector = vector - (basis[:excluded] @ vector.conj()).conj() @ basis[:excluded]
-    basis[excluded] = vector / sqrt(np.vdot(vector, vector).real)
+    basis = np.empty((_MAX_STEPS + 1, guess.size), complex)
+    basis[0] = guess.ravel() / sqrt(np.vdot(guess, guess).real)
     diagonal, beside, shift = np.empty(_MAX_STEPS), np.empty(_MAX_STEPS), 0.0
     for step in range(_MAX_STEPS):
         if step == 1 and guess.size >= _SINGLE_FROM:
             problem, shift = problem.in_single_precision()
-        known = basis[: excluded + step + 1]
+        known = basis[: step + 1]
         image = problem(known[-1])
+        for vector in avoided:
+            image = image + PENALTY * np.vdot(vector, known[-1]) * vector
         overlap = np.vdot(known[-1], image).real
         image = image - overlap * known[-1]  # large, so it goes first, and its rounding after it
         image -= (known @ image.conj()).conj() @ known
         diagonal[step], beside[step] = overlap + shift, sqrt(np.vdot(image, image).real)
         levels, vectors, _ = dstev(diagonal[: step + 1], beside[: max(step, 1)])
         residual = beside[step] * abs(vectors[-1, 0])
-        if beside[step] < 1e-11 or (step >= 2 and residual < max(tolerance, beside[0] / _GAIN)):
+        wanted = max(tolerance, beside[0] / (_GAIN * (PENALTY if avoided else 1)))
+        if beside[step] < 1e-11 or (step >= 2 and residual < wanted):
             break
-        np.multiply(image, 1 / beside[step], out=basis[excluded + step + 1])
-    return float(levels[0]), vectors[:, 0] @ known[excluded:]
+        np.multiply(image, 1 / beside[step], out=basis[step + 1])
+    return float(levels[0]), vectors[:, 0] @ known

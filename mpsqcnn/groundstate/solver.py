@@ -2,11 +2,19 @@
 
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from mpsqcnn.errors import InputError, whole_number
 from mpsqcnn.groundstate.chain import normalised_chain
 from mpsqcnn.groundstate.finite import solve_finite
 from mpsqcnn.groundstate.infinite import solve_infinite
-from mpsqcnn.groundstate.settings import MAX_EXCITATIONS, MAX_LENGTH, GroundState, Settings
+from mpsqcnn.groundstate.settings import (
+    MAX_EXCITATIONS,
+    MAX_LENGTH,
+    USUAL_CHI,
+    GroundState,
+    Settings,
+)
 from mpsqcnn.groundstate.tenpy_objects import dense_mpo
 from mpsqcnn.operators.hamiltonian import MAX_CELL, Hamiltonian
 
@@ -51,11 +59,15 @@ def ground_state(
             length = len(mpo)
         elif len(mpo) > MAX_CELL:
             raise InputError(f"the unit cell may have {MAX_CELL} sites, not {len(mpo)}")
-    if length is None:
-        if excitations:
-            raise InputError("excitations need an open chain: give a length")
-        return solve_infinite(normalised_chain(mpo), settings)
-    whole_number("length", length, 3, MAX_LENGTH)
-    if excitations >= mpo[0].shape[2] ** min(length, 8) // 2:
-        raise InputError(f"a chain of {length} sites is too short for {excitations} excitations")
-    return solve_finite(normalised_chain(mpo), length, settings, excitations)
+    if length is None and excitations:
+        raise InputError("excitations need an open chain: give a length")
+    if length is not None:
+        whole_number("length", length, 3, MAX_LENGTH)
+        if excitations >= mpo[0].shape[2] ** min(length, 8) // 2:
+            raise InputError(f"{length} sites are too few for {excitations} excitations")
+    # Up to the usual χ, the products are so small that BLAS threads only get in each other's way.
+    with threadpool_limits(1 if settings.chi_limit <= USUAL_CHI else None):
+        chain = normalised_chain(mpo)
+        if length is None:
+            return solve_infinite(chain, settings)
+        return solve_finite(chain, length, settings, excitations)

@@ -15,7 +15,7 @@ from scipy.linalg import eigh
 from mpsqcnn.arrays import Array, dagger
 from mpsqcnn.groundstate.chain import Chain
 from mpsqcnn.groundstate.environments import Side, absorb, closing
-from mpsqcnn.operators.symmetry import Element
+from mpsqcnn.groundstate.images import Image
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _MOMENTA = 8
@@ -25,16 +25,6 @@ _MAX_HOP = 160  # sites
 class Gap(NamedTuple):
     value: float
     error: float
-
-
-class Image(NamedTuple):
-    """A translation followed by an on-site operation."""
-
-    shift: int
-    element: Element
-
-    def of(self, state: InfiniteMPS) -> InfiniteMPS:
-        return state.translated(self.shift).transformed(self.element)
 
 
 def lowest_excitation(

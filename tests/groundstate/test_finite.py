@@ -45,6 +45,21 @@ def test_long_ising_chains_against_free_fermions(field, length):
     assert found.energy == pytest.approx(-modes.mean(), abs=1e-8)
 
 
+@pytest.mark.parametrize(
+    ("terms", "gaps"),
+    [
+        ({"X": 1}, [2, 2]),
+        ({"ZZ": -1}, [0, 2]),
+        ({p + p: [1, 0] for p in "XYZ"}, [4, 4]),
+        ({"Z": [1, 2, 0.3]}, [0.6, 0.6]),
+    ],
+)
+def test_the_gap_of_a_chain_of_independent_parts(terms, gaps):
+    found = mq.ground_state(mq.Hamiltonian(terms), 40, excitations=2)
+    assert found.converged
+    assert found.excitations == pytest.approx(gaps, abs=1e-6)
+
+
 def test_the_gap_of_a_long_chain():
     modes = np.linalg.svd(1.5 * np.eye(80) + np.eye(80, k=1), compute_uv=False)
     found = mq.ground_state(mq.Hamiltonian({"ZZ": -1, "X": -1.5}), 80, excitations=1)
