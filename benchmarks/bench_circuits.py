@@ -1,5 +1,7 @@
 """QCNNs on an infinite state, against quimb's CircuitMPS on a padded finite chain."""
 
+import warnings
+
 import numpy as np
 import quimb.tensor as qtn
 from matplotlib.figure import Figure
@@ -7,8 +9,8 @@ from matplotlib.figure import Figure
 import mpsqcnn as mq
 from measure import HERE, critical_state, in_new_process, once, report, seconds
 
-ACCURACY = 1e-3  # asked of the peer; our contraction is exact
-PATIENCE = 25  # the peer's bond is doubled until it takes this many times longer than we do
+ACCURACIES = (1e-8, 1e-3)  # asked of the peer; our contraction is exact in any case
+PATIENCE = 12  # the peer's bond is doubled until it takes this many times longer than we do
 ONE_WINDOW = {"average_offsets": False, "average_symmetry": False}
 
 
@@ -34,13 +36,16 @@ def ours(circuit, state, options, repeat=True):
     return first, seconds(lambda: circuit.evaluate(state, **options)) if repeat else np.nan, output
 
 
-def peer(network, state, bond):
-    pad = 2 * int(4 * state.correlation_length() + 1)
+def peer(network, state, bond, accuracy):
+    warnings.simplefilter("ignore")
+    pad = 2 * int(-np.log(accuracy) * state.correlation_length() / 2 + 1)
     first, *inner, last = state.segment(network.qubits + 2 * pad)
     chain = mq.to_quimb(mq.FiniteMPS([first[:1], *inner, last[:, :, :1]]))
 
     def run(gates):
-        circuit = qtn.CircuitMPS(psi0=chain.copy(), max_bond=bond)
+        circuit = qtn.CircuitMPS(
+            psi0=chain.copy(), max_bond=bond, cutoff=min(1e-10, accuracy / 1e4)
+        )
         for qubits, unitary in gates:
             circuit.apply_gate_raw(unitary.copy(), [qubit + pad for qubit in qubits])
         rho = circuit.psi.partial_trace_to_dense_canonical(
@@ -48,34 +53,26 @@ def peer(network, state, bond):
         )
         return np.diagonal(rho).real
 
-    run(network.gates[:2] + network.gates[-1:] * (network.qubits == 8))
-    return once(lambda: run(network.gates))
+    first_time, found = once(lambda: run(network.gates))
+    return seconds(lambda: run(network.gates)) if first_time < 5 else first_time, found
 
 
 def against_the_peer():
-    state, rows = mq.ground_state(mq.model("cluster-ising", g_zxz=2.4, g_zz=0.7, g_x=0.9)).state, []
+    state = mq.ground_state(mq.model("cluster-ising", g_zxz=2.4, g_zz=0.7, g_x=0.9)).state
+    rows = []
     for qubits in (8, 16, 32):
-        network = grown(qubits)
+        network, bond = grown(qubits), 16
         (first, later, output), memory = in_new_process(ours, network, state, ONE_WINDOW)
-        for bond in 2 ** np.arange(4, 12):
-            (time, found), peer_memory = in_new_process(peer, network, state, int(bond))
-            error = abs(found - output.value).max()
-            if error < ACCURACY or time > PATIENCE * later:
-                break
-        rows.append(
-            {
-                "qubits": qubits,
-                "χ": state.chi,
-                "first s": first,
-                "s": later,
-                "GB": memory,
-                "peer bond": bond,
-                "peer s": time,
-                "peer GB": peer_memory,
-                "peer error": error,
-                "speed-up": time / later,
-            }
-        )
+        for accuracy in sorted(ACCURACIES, reverse=True):
+            while True:
+                (time, found), peer_memory = in_new_process(peer, network, state, bond, accuracy)
+                error = abs(found - output.value).max()
+                if error < accuracy or time > PATIENCE * later or bond == 1024:
+                    break
+                bond *= 2
+            row = {"qubits": qubits, "χ": state.chi, "first s": first, "s": later, "GB": memory}
+            row |= {"asked": accuracy, "peer bond": bond, "peer error": error, "peer s": time}
+            rows.append(row | {"peer GB": peer_memory, "speed-up": time / later})
     return report("circuits-peer", rows)
 
 
@@ -90,7 +87,8 @@ def large():
         ("generic", generic(32), wide, {}),
         ("grown and perturbed", grown(64), narrow, {"tolerance": 0.01}),
         ("grown and perturbed", grown(128), narrow, {"tolerance": 0.01}),
-        ("generic", generic(64), narrow, {"tolerance": 0.1}),
+        ("generic", generic(64), narrow, {}),
+        ("generic", generic(64), wide, {}),
         ("cluster", mq.cluster_qcnn(6), wide, {"quantity": "expectation"}),
     ]:
         row = {"network": name, "qubits": circuit.qubits, "χ": state.chi}
@@ -119,9 +117,10 @@ if __name__ == "__main__":
             figure.subplots(1, 2), ("s", "GB"), ("seconds", "peak memory, GB"), strict=True
         ):
             axes.plot(table["qubits"], table[unit], label="mpsqcnn, exact")
-            axes.plot(
-                table["qubits"], table[f"peer {unit}"], label="CircuitMPS, where it was stopped"
-            )
+            for asked, rows in table.groupby("asked"):
+                axes.plot(
+                    rows["qubits"], rows[f"peer {unit}"], label=f"CircuitMPS, towards {asked:g}"
+                )
             for name, rows in beyond.groupby("network"):
                 axes.plot(rows["qubits"], rows[unit], label=f"mpsqcnn, {name}, first call")
             axes.set(

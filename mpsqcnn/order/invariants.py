@@ -27,6 +27,7 @@ class Invariant:
     - `measured`: the trace before it was rounded.
     - `matrices`: the projective representation U on the bond, in the Schmidt basis.
     - `eigenvalues`: the leading one of the transfer matrix between the state and its image.
+      Above χ = 48, one below 0.9 is found only to about 1%.
     - `deficits`: −ln|eigenvalue| per site. Above `tolerance`, the symmetry is broken.
     """
 

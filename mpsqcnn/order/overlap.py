@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mpsqcnn.arrays import Array
-from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.infinite import ROUGHLY, InfiniteMPS
 from mpsqcnn.states.transfer import leading_eigenpairs, leftward_map
+
+_SMALL_CHI = 48
 
 
 class Verdict(Enum):
@@ -40,7 +42,12 @@ def overlap(state: InfiniteMPS, image: Sequence[Array]) -> Overlap:
     that, it cannot be told.
     """
     shape = len(state.tensors[0]), len(image[0])
-    (value,), (matrix,) = leading_eigenpairs(leftward_map(state.tensors, image), shape)
+    transfer = leftward_map(state.tensors, image)
+    # Far from a symmetry the eigenvalues crowd together, and at large χ digits of them are dear.
+    for precision in (ROUGHLY, 1e-13) if shape[0] > _SMALL_CHI else (1e-13,):
+        (value,), (matrix,) = leading_eigenpairs(transfer, shape, tolerance=precision)
+        if abs(value) < 0.9:
+            break
     matrix = matrix / (np.linalg.norm(state.schmidt_values(0)[:, None] * matrix) or 1)
     deficit = -log(abs(value)) / state.cell if value else inf
     tolerance = 10 * state.accuracy

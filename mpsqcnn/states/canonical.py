@@ -169,7 +169,7 @@ def _injective_blocks(tensors: list[Array], log_norm: float) -> list[_Block]:
     branch = schmidt_gauge(restricted(tensors, basis), np.sqrt(weights))
 
     # A loose solve shows that most states are far from degenerate.
-    if abs(subleading(branch, tolerance=1e-3)[0][0]) < 0.98:
+    if any(abs(subleading(branch, tolerance=t)[0][0]) < 1 - 10 * t for t in (1e-2, 1e-3)):
         return [_Block(log_norm, branch)]
     (value,), (vector,) = subleading(branch, tolerance=1e-12)
     if abs(value) < 1 - _DEGENERATE:

@@ -15,6 +15,7 @@ from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.canonical import Branch, canonical_branches, subleading
 from mpsqcnn.states.mps import MAX_LENGTH, MPS, checked_chain
 
+ROUGHLY = 1e-2  # a tolerance for eigenvalues whose size is all that matters
 _ROUNDING = 1e-13
 _TAIL = 1e-3  # a Schmidt weight below this is taken as the sign of a truncated state
 _USUAL_DMRG_ERROR = 1e-8
@@ -49,6 +50,7 @@ class InfiniteMPS(MPS):
 
     def _assemble(self, branches: Sequence[Branch], accuracy: float | None) -> None:
         self.canonical, self.stated_accuracy = tuple(branches), accuracy
+        self._lengths: dict[float, float] = {}
         sites = range(len(branches[0].tensors))
         values = [np.concatenate([branch.schmidt[site] for branch in branches]) for site in sites]
         orders = [np.argsort(-bond, kind="stable") for bond in values]
@@ -83,22 +85,28 @@ class InfiniteMPS(MPS):
         smallest = min(float(values[-1]) ** 2 for values in self._schmidt)
         if smallest > _TAIL:
             return _ROUNDING
-        length = max(1.0, *(branch.correlation_length() for branch in self.branches))
+        if smallest * self.chi > _TAIL / 10:
+            return _TAIL / 10
+        length = max(1.0, *(branch.correlation_length(ROUGHLY) for branch in self.branches))
         return min(max(smallest * self.chi, _USUAL_DMRG_ERROR * length**2), _TAIL / 10)
 
     def locate(self, sites: int, start: int | None = None) -> int:
         return 0 if start is None else whole_number("a site", start, -MAX_LENGTH, MAX_LENGTH)
 
-    def correlation_length(self) -> float:
-        """ξ in sites, from the transfer matrix's second eigenvalue. Infinite for a cat state."""
-        return self._correlation_length
+    def correlation_length(self, tolerance: float = 1e-8) -> float:
+        """ξ in sites, from the transfer matrix's second eigenvalue. Infinite for a cat state.
 
-    @cached_property
-    def _correlation_length(self) -> float:
+        That eigenvalue is found to a relative `tolerance`, and a loose one can be far quicker.
+        """
         if len(self.canonical) > 1:
             return inf
-        second = abs(subleading(self.canonical[0], tolerance=1e-8)[0][0])
-        return float(-self.cell / np.log(second)) if second > 1e-14 else 0.0
+        if tolerance not in self._lengths:
+            second = abs(subleading(self.canonical[0], tolerance=tolerance)[0][0])
+            self._lengths[tolerance] = self._length_from(second)
+        return self._lengths[tolerance]
+
+    def _length_from(self, eigenvalue: float) -> float:
+        return float(self.cell / max(-np.log(eigenvalue), 1e-12)) if eigenvalue > 1e-14 else 0.0
 
     def period(self) -> int:
         """The shortest translation that leaves the state as it is, within its accuracy."""
