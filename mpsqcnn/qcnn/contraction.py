@@ -66,10 +66,10 @@ class Contraction:
         kets = [f"ket {bond}" for bond in range(cone.width + 1)]
         bras = [kets[0], *(f"bra {bond}" for bond in range(1, cone.width)), kets[-1]]
         for site in range(cone.width):
-            seen = f"seen {site}" if site in wires else f"site {site}"
             inputs.append([kets[site], f"site {site}", kets[site + 1]])
-            inputs.append([bras[site], seen, bras[site + 1]])
-            inputs += [[wires[site], seen, f"site {site}"]] if site in wires else []
+            inputs.append(
+                [bras[site], f"site {site}", *filter(None, [wires.get(site)]), bras[site + 1]]
+            )
         self._wired = set(wires)
         symbols = cotengra.get_symbol_map(inputs)  # cotengra's own executor needs single letters
         self._inputs = [tuple(symbols[leg] for leg in legs) for legs in inputs]
@@ -95,7 +95,8 @@ class Contraction:
         """The arrays of each network, in the order of `_inputs`."""
         sites = []
         for site, ket in enumerate(window):
-            sites += [ket, ket.conj(), PAULIS] if site in self._wired else [ket, ket.conj()]
+            acted = site in self._wired
+            sites += [ket, np.einsum("atb,pts->aspb", ket.conj(), PAULIS) if acted else ket.conj()]
         return [[*top, *self._channels, *sites] for top in self._tops]
 
     def _tree(self, arrays: list[Array], window: Sequence[Array], memory: float) -> Any:
@@ -106,7 +107,7 @@ class Contraction:
                 sizes.update(zip(legs, array.shape, strict=True))
             scale = (max(len(tensor) for tensor in window) - 1).bit_length()
             if scale not in self._orders:
-                attempts = 4 if len(arrays) < 250 else 1
+                attempts = 2 if len(arrays) < 100 else 4 if len(arrays) < 250 else 1
                 self._orders[scale] = contraction_order(self._inputs, sizes, 16.0, attempts)
             tree = cotengra.ContractionTree.from_path(
                 self._inputs, self._output, sizes, ssa_path=self._orders[scale]
