@@ -82,9 +82,9 @@ class Chart:
         strength = np.where(lead > 0, _PALEST + (1 - _PALEST) * np.minimum(lead / full, 1), 0)
         shades = np.array([to_rgb(colour) for colour in colours.values()])[winners]
         self._fill(axes, facecolors=1 - strength * (1 - shades))
-        axes.set_title(plain(f"QCNN {network}"))
+        axes.set_title(plain(f"QCNN {network}"), loc="center" if self._triangle else "left", y=1)
         key = axes.inset_axes(
-            (0.76, 0.78, 0.22, 0.09) if self._triangle else (0.72, 1.12, 0.26, 0.06)
+            (0.76, 0.78, 0.22, 0.09) if self._triangle else (0.74, 1.08, 0.22, 0.05)
         )
         ramp = np.linspace(_PALEST, 1, 32)[:, None]
         bands = [1 - ramp * (1 - np.array(to_rgb(colours[labels[k]]))) for k in np.unique(winners)]

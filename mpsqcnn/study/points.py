@@ -64,7 +64,12 @@ def _work(task: _Task) -> Record:
             try:
                 record.measured[measurement.key] = measurement(record.state)
             except Exception as error:  # the state and the other measurements are still good
-                record.errors.append(_described(error))
+                if record.solved["converged"] or not isinstance(error, InputError):
+                    record.errors.append(_described(error))
+                else:  # such as a length that does not fit the stray period of a critical state
+                    record.solved["note"] += f"; {error}" * (
+                        str(error) not in record.solved["note"]
+                    )
     return record
 
 
