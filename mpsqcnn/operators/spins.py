@@ -17,7 +17,6 @@ PAULI_NAMES = "IXYZ"
 PAULIS = frozen(
     np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 )
-PAIR_NAMES = tuple(a + b for a in PAULI_NAMES for b in PAULI_NAMES)
 PAULI_PAIRS = frozen(np.array([np.kron(a, b) for a in PAULIS for b in PAULIS]))
 
 _TOKEN = re.compile(r"(?:[SR][XYZ]|[IXYZ])(?:\^[1-9])?|\S", re.IGNORECASE)

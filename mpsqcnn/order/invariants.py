@@ -15,7 +15,6 @@ from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
 from mpsqcnn.states.transfer import mirrored
 
-PHASES = ("SB", "trivial", "SPT", "other", "unresolved")
 _SNAP = 0.1  # how far from a root of unity an invariant may be, and still count as that root
 
 

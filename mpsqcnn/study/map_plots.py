@@ -142,6 +142,7 @@ class Chart:
                 markersize=2.5,
                 markeredgewidth=0.6,
                 clip_on=False,
+                in_layout=False,
             )
         if self._triangle:
             frame = axes.add_patch(Polygon(_CORNERS, fill=False, linewidth=0.8, clip_on=False))

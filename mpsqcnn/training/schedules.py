@@ -91,7 +91,7 @@ def polishing_stage(layout: Layout, noise: Noise, choices: Choices) -> Stage:
 
 
 def paper_stage(layout: Layout, noise: Noise, choices: Choices, time_reversal: bool) -> Stage:
-    """One training session with the supplement's settings."""
+    """One round of training with the supplement's settings."""
     steps, batch, restarts, sharpness = choices
     large = time_reversal and layout.qubits >= 8 and not layout.uniform
     dataset, batch = 60_000 if large else 30_000, batch or (50 if large else 30)

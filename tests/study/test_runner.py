@@ -108,6 +108,7 @@ def test_a_task_that_kills_its_worker_fails_alone():
     assert results == {k: k * k for k in (0, 1, 3, 4, 5, 6)}
 
 
+@pytest.mark.filterwarnings("error:constrained_layout")
 def test_a_rectangle_marks_periods_that_the_network_never_saw(tmp_path):
     terms, parameters = {"ZZ": -1, "ZIZ": "kappa", "X": "-h"}, {"kappa": [0, 2], "h": [0.2, 6]}
     table = mq.sweep({"terms": terms, "parameters": parameters, "refine": 1}, tmp_path, workers=1)
