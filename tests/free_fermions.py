@@ -24,7 +24,7 @@ def majoranas(sites):
     return [dense("X" * j + end + "I" * (sites - j - 1)) for j in range(sites) for end in "ZY"]
 
 
-def _bilinear(string):
+def bilinear(string):
     """(first, second, sign) with string = sign · i γ_first γ_second."""
     gammas = majoranas(len(string))
     for first in (0, 1):
@@ -44,7 +44,7 @@ class FreeChain:
         self.momenta = 2 * np.pi * (np.arange(momenta) + 0.5) / momenta
         matrix = np.zeros((momenta, size, size), complex)
         for string, value in terms.items():
-            first, second, sign = _bilinear(string)
+            first, second, sign = bilinear(string)
             for site, weight in enumerate(np.resize(value, self.cell)):
                 cells, column = divmod(2 * site + second, size)
                 hop = 2j * sign * weight * np.exp(1j * self.momenta * cells)

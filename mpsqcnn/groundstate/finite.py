@@ -13,6 +13,7 @@ from mpsqcnn.groundstate.environments import energy_per_site, unreachable_varian
 from mpsqcnn.groundstate.growth import Outcome
 from mpsqcnn.groundstate.images import distinct_images
 from mpsqcnn.groundstate.lanczos import PENALTY
+from mpsqcnn.groundstate.low_space import LowSpace
 from mpsqcnn.groundstate.mean_field import distinct, local_minima, roughened
 from mpsqcnn.groundstate.settings import GroundState, Settings
 from mpsqcnn.states.finite import FiniteMPS
@@ -38,11 +39,13 @@ def solve_finite(
     """Each level is the lowest state orthogonal to those before it."""
     rng = np.random.default_rng(settings.seed)
     patterns = [_open_ended(roughened(v, rng)) for v in _patterns(chain, length, settings, rng)]
+    space = LowSpace(chain, length, 1 + excitations, rng)
     levels: list[_Level] = []
     for _ in range(1 + excitations):
         lower, starts = [level.state for level in levels], patterns
         if lower:
             starts = [_stirred(state, rng) for state in _with_images(lower[0])] + patterns[:2]
+        starts = [*starts, space.lowest(lower)]
         engines = (_screened(chain, start, settings, lower) for start in starts)
         levels.append(_relaxed(min(engines, key=lambda engine: engine.energy), chain, settings))
     levels.sort(key=lambda level: level.energy)
@@ -84,7 +87,7 @@ def _open_ended(tensors: Sequence[Array]) -> FiniteMPS:
 
 
 def _screened(chain: Chain, start: FiniteMPS, settings: Settings, lower: list[FiniteMPS]) -> Engine:
-    chi = min(max(_SCREENING_CHI, start.chi), settings.chi_limit)
+    chi = min(_SCREENING_CHI * (2 if lower else 1), settings.chi_limit)
     engine = Engine(chain, start, chi, settings.svd_min, orthogonal_to=lower)
     for _ in range(2):
         engine.sweep()
