@@ -10,6 +10,15 @@ import numpy as np
 
 from free_fermions import bilinear, dense, random_terms
 
+KINDS = (
+    "any Paulis",
+    "nearly classical",
+    "classical",
+    "stabilisers",
+    "disordered Ising",
+    "free fermions",
+)
+
 
 def placed(terms, length):
     """(first site, string, coefficient) for every term that fits."""
@@ -70,7 +79,9 @@ def _entangled(terms):
         padded = [0, 0, *(letter == "Z" for letter in string), 0, 0]
         trios = zip(padded, padded[1:], padded[2:], strict=False)
         letters = "".join("IXZY"[own + 2 * (left != right)] for left, own, right in trios)
-        factors = [dense(("I" * k + "ZXZ").ljust(len(letters), "I")) for k in np.flatnonzero(padded[2:])]
+        factors = [
+            dense(("I" * k + "ZXZ").ljust(len(letters), "I")) for k in np.flatnonzero(padded[2:])
+        ]
         sign = np.vdot(dense(letters), reduce(np.matmul, factors)).real / 2 ** len(letters)
         found[letters] = (sign * np.array(value)).tolist()
     return found
@@ -80,10 +91,10 @@ def _with_free_ends(classical_terms, _, length, count):
     return np.repeat(classical(classical_terms, length - 2, count), 4)[:count]
 
 
-def random_chain(kind, rng):
+def _random_chain(kind, rng):
     """Terms, a length, and the function that gives their levels."""
     if kind == "free fermions":
-        return random_terms(rng), int(rng.integers(12, 41)), fermionic
+        return random_terms(rng), int(rng.integers(12, 31)), fermionic
     if kind == "disordered Ising":
         bonds, fields = rng.uniform(0.3, 1, (2, 12)) * rng.permutation([[1], [rng.random() / 2]])
         return {"ZZ": bonds.tolist(), "X": fields.tolist()}, int(rng.integers(12, 41)), fermionic
@@ -98,4 +109,8 @@ def random_chain(kind, rng):
     return _random_strings(rng, "XYZ"), int(rng.integers(6, 11)), diagonalised
 
 
-KINDS = ("any Paulis", "nearly classical", "classical", "free fermions", "disordered Ising", "stabilisers")
+def solved_chain(kind, seed):
+    """Terms, a length, and the two to four lowest energies."""
+    rng = np.random.default_rng(seed)
+    terms, length, levels = _random_chain(kind, rng)
+    return terms, length, levels(terms, length, int(rng.integers(2, 5)))

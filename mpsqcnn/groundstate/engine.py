@@ -21,6 +21,7 @@ from mpsqcnn.arrays import Array, thin_svd
 from mpsqcnn.groundstate.chain import Chain
 from mpsqcnn.groundstate.environments import Side, boundary, grow, mirrored_site
 from mpsqcnn.groundstate.lanczos import TwoSiteProblem, lowest_eigenpair
+from mpsqcnn.groundstate.overlaps import Projection
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, joined
 
@@ -71,6 +72,11 @@ class Engine(TwoSiteDMRGEngine):
             orthogonal_to=[_tenpy_state(state) for state in orthogonal_to],
         )
         self.options.unused.clear()
+        if not infinite:
+            for site in range(count - 1, 1, -1):
+                right = self._store_right(site, right, start.tensors[site])
+        self._avoided = [state.tensors for state in orthogonal_to]
+        self._projections = [Projection(fixed, start.tensors) for fixed in self._avoided]
 
     @property
     def is_full(self) -> bool:
@@ -102,6 +108,7 @@ class Engine(TwoSiteDMRGEngine):
         while self.mixer is not None:
             self.sweep()
         self.mixer_cleanup()
+        self._projections = [Projection(fixed, self.tensors()) for fixed in self._avoided]
 
     def prepare_update_local(self) -> Any:
         if self.mixer is not None:
@@ -115,7 +122,7 @@ class Engine(TwoSiteDMRGEngine):
             return super().update_local(theta, optimize)
         chi, _, chi_right = theta.shape
         problem = TwoSiteProblem(self._left, self._pairs[self.i0 % len(self._pairs)], self._right)
-        avoided = [self._overlap_vector(environment) for environment in self.ortho_to_envs]
+        avoided = [projection.vector(self.i0) for projection in self._projections]
         self.energy, vector = lowest_eigenpair(problem, theta, self.svd_min / 30, avoided)
         self.length = self.env.get_LP_age(self.i0) + 2 + self.env.get_RP_age(self.i0 + 1)
         dim = self._mpo[0].shape[2]
@@ -137,10 +144,12 @@ class Engine(TwoSiteDMRGEngine):
         if to_left:
             left = grow(self._left, update["a"], self._mpo[first % self.psi.L])
             self.env.set_LP(second, _wrapped(left, _LEFT), self.env.get_LP_age(first) + 1)
+            for projection in self._projections:
+                projection.pass_rightwards(first, update["a"])
         if to_right:
-            site = mirrored_site(self._mpo[second % self.psi.L])
-            right = grow(self._right, update["b"].transpose(2, 1, 0), site)[:, ::-1]
-            self.env.set_RP(first, _wrapped(right, _RIGHT), self.env.get_RP_age(second) + 1)
+            self._store_right(second, self._right, update["b"])
+            for projection in self._projections:
+                projection.pass_leftwards(second, update["b"])
         return None
 
     def post_update_local(self, **update: Any) -> None:
@@ -149,10 +158,11 @@ class Engine(TwoSiteDMRGEngine):
     def _cache_optimize(self) -> None:
         """Nothing is cached on disk."""
 
-    def _overlap_vector(self, environment: Any) -> Array:
-        left = _block(environment.get_LP(self.i0), ("vR*", "vR"))
-        right = _block(environment.get_RP(self.i0 + 1), ("vL", "vL*"))
-        return (np.tensordot(left, _centre(environment.ket, self.i0), 1) @ right).ravel()
+    def _store_right(self, site: int, right: Array, tensor: Array) -> Array:
+        """Extend the right environment of `site` over it, and hand that to TeNPy."""
+        right = grow(right, tensor.T, mirrored_site(self._mpo[site % self.psi.L]))
+        self.env.set_RP(site - 1, _wrapped(right[:, ::-1], _RIGHT), self.env.get_RP_age(site) + 1)
+        return right
 
     def _truncated(self, matrix: Array) -> tuple[Array, Array, Array]:
         u, values, vh = thin_svd(matrix)

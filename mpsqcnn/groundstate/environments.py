@@ -3,7 +3,6 @@
 An environment is indexed (bra, channel, ket). A right one is a left one of the mirrored chain.
 """
 
-from collections.abc import Sequence
 from math import ceil
 
 import numpy as np
@@ -77,15 +76,6 @@ def grow(environment: Array, ket: Array, site: Array, bra: Array | None = None) 
     bra = ket if bra is None else bra
     grown = dagger(bra.reshape(-1, bra.shape[2])) @ absorb(environment, ket, site)
     return grown.reshape(*grown.shape[:-1], -1, ket.shape[2])
-
-
-def overlaps(bras: Sequence[Array], kets: Sequence[Array]) -> Array:
-    """(bra, ket), over the last bonds of two open chains."""
-    matrix = np.ones((1, 1))
-    for bra, ket in zip(bras, kets, strict=True):
-        carried = (matrix @ ket.reshape(len(ket), -1)).reshape(-1, ket.shape[2])
-        matrix = dagger(bra.reshape(-1, bra.shape[2])) @ carried
-    return matrix
 
 
 def closing(right: Array) -> Array:

@@ -1,10 +1,13 @@
 """The ground state of an open chain, and its lowest excitations."""
 
 from collections.abc import Sequence
-from itertools import islice
+from heapq import nsmallest
+from itertools import combinations_with_replacement, islice
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh
 
 from mpsqcnn.arrays import Array
 from mpsqcnn.groundstate.chain import Chain
@@ -15,12 +18,14 @@ from mpsqcnn.groundstate.images import distinct_images
 from mpsqcnn.groundstate.lanczos import PENALTY
 from mpsqcnn.groundstate.low_space import LowSpace
 from mpsqcnn.groundstate.mean_field import distinct, local_minima, roughened
+from mpsqcnn.groundstate.overlaps import matrix_element, overlaps, superposition
 from mpsqcnn.groundstate.settings import GroundState, Settings
 from mpsqcnn.states.finite import FiniteMPS
 
 _SCREENING_CHI = 8
 _STARTS = 6
 _MAX_SWEEPS = 60
+_by_energy = attrgetter("energy")
 
 
 class _Level(NamedTuple):
@@ -45,10 +50,9 @@ def solve_finite(
         lower, starts = [level.state for level in levels], patterns
         if lower:
             starts = [_stirred(state, rng) for state in _with_images(lower[0])] + patterns[:2]
-        starts = [*starts, space.lowest(lower)]
-        engines = (_screened(chain, start, settings, lower) for start in starts)
-        levels.append(_relaxed(min(engines, key=lambda engine: engine.energy), chain, settings))
-    levels.sort(key=lambda level: level.energy)
+        engine = _screened(chain, [*starts, space.lowest(lower)], settings, lower)
+        levels.append(_relaxed(engine, chain, settings))
+    levels = sorted(_separated(levels, chain, settings), key=_by_energy)
     lowest = levels[0]
     outcome = next((level.outcome for level in levels if level.outcome.value), Outcome.SETTLED)
     gaps = tuple((level.energy - lowest.energy) * length * chain.scale for level in levels[1:])
@@ -86,12 +90,18 @@ def _open_ended(tensors: Sequence[Array]) -> FiniteMPS:
     return FiniteMPS([tensors[0][:1], *tensors[1:-1], tensors[-1][:, :, :1]])
 
 
-def _screened(chain: Chain, start: FiniteMPS, settings: Settings, lower: list[FiniteMPS]) -> Engine:
+def _screened(
+    chain: Chain, starts: list[FiniteMPS], settings: Settings, lower: list[FiniteMPS]
+) -> Engine:
+    """One sweep at small χ from each start, and another from the two best."""
     chi = min(_SCREENING_CHI * (2 if lower else 1), settings.chi_limit)
-    engine = Engine(chain, start, chi, settings.svd_min, orthogonal_to=lower)
-    for _ in range(2):
+
+    def swept(engine: Engine) -> Engine:
         engine.sweep()
-    return engine
+        return engine
+
+    engines = (Engine(chain, start, chi, settings.svd_min, orthogonal_to=lower) for start in starts)
+    return min(map(swept, nsmallest(2, map(swept, engines), _by_energy)), key=_by_energy)
 
 
 def _with_images(state: FiniteMPS) -> list[FiniteMPS]:
@@ -146,3 +156,29 @@ def _relaxed(engine: Engine, chain: Chain, settings: Settings) -> _Level:
     return _Level(
         energy, state, outcome, variance, engine.discarded, np.sqrt(residual), engine.sweeps
     )
+
+
+def _separated(levels: list[_Level], chain: Chain, settings: Settings) -> list[_Level]:
+    """Diagonalise H among the levels. Sweeps alone leave nearly equal ones mixed."""
+    if len(levels) == 1 or any(level.outcome is Outcome.STUCK for level in levels):
+        return levels
+    states = [level.state for level in levels]
+    gram, matrix = np.zeros((2, len(states), len(states)), complex)
+    for (row, bra), (column, ket) in combinations_with_replacement(enumerate(states), 2):
+        gram[row, column] = overlaps(bra.tensors, ket.tensors).item()
+        matrix[row, column] = matrix_element(bra, chain, ket) / ket.length
+    if np.linalg.eigvalsh(gram, "U")[0] < 0.5:  # a run that failed may have repeated a level
+        return levels
+    energies, weights = eigh(matrix, gram, lower=False)
+    lowest, *others = sorted(levels, key=_by_energy)
+    if energies[0] < lowest.energy - 10 * settings.svd_min**2:
+        start = superposition([s.left_tensors for s in states], weights[:, 0], settings.svd_min)
+        engine = Engine(chain, start, min(start.chi, settings.chi_limit), settings.svd_min)
+        lowest = _relaxed(engine, chain, settings)
+    return [
+        lowest,
+        *(
+            level._replace(energy=energy)
+            for level, energy in zip(others, energies[1:].tolist(), strict=True)
+        ),
+    ]

@@ -11,33 +11,36 @@ import numpy as np
 
 from mpsqcnn.arrays import Array, dagger
 from mpsqcnn.groundstate.chain import Chain
-from mpsqcnn.groundstate.environments import boundary, grow, overlaps
 from mpsqcnn.groundstate.lanczos import PENALTY
+from mpsqcnn.groundstate.overlaps import overlaps, superposition
 from mpsqcnn.states.finite import FiniteMPS
 
-_SMALLEST, _LARGEST = 32, 192  # states of the block, with its newest site
+_SPARE = 3  # states beyond the levels that are asked for
+_SHARPNESS = 2.0
+_LARGEST = 384  # states of the block, with its newest site
+_BUDGET = 2e10  # their cube, times the sites and the channels: some ten seconds
 
 
 class LowSpace:
     """Left-orthonormal tensors whose last bond lists the states, and the energies of those."""
 
     def __init__(self, chain: Chain, length: int, levels: int, rng: np.random.Generator) -> None:
-        size = np.clip(chain.dim ** min(chain.reach, 8) * (levels + 3), _SMALLEST, _LARGEST)
         channels = len(chain.mpo[0])
+        widest = max(2, int(min(_LARGEST, (_BUDGET / length / channels) ** (1 / 3)) / chain.dim))
         field = rng.normal(size=(channels - 2, 2)) @ [0.3, 0.3j]
-        environment, self._tensors = boundary(1, channels), []
+        block, self._tensors = np.eye(channels, 1)[:, None], []  # one operator for each channel
         for number, site in enumerate(chain.sites(0, length)):
             # Slightly uneven couplings split multiplets, which would otherwise be cut at random.
             uneven = site.copy()
             uneven[:-1, -1] *= 1 + 1e-6 * rng.normal(size=(channels - 1, 1, 1))
-            whole = np.eye(len(environment) * chain.dim).reshape(len(environment), chain.dim, -1)
-            environment = grow(environment, whole, uneven)
+            size = block.shape[1] * chain.dim
+            block = np.tensordot(uneven, block, (0, 0)).transpose(0, 3, 1, 4, 2)
+            block, basis = block.reshape(channels, size, size), np.eye(size)
             if number < length - 1:
-                basis = _kept(environment, field, max(2, size // chain.dim))
-                environment = np.tensordot(dagger(basis), environment @ basis, 1)
-                whole = whole @ basis
-            self._tensors.append(whole)
-        self._hamiltonian = environment[:, -1]
+                basis = _kept(block, field, levels + _SPARE)[:, :widest]
+                block = dagger(basis) @ (block @ basis)
+            self._tensors.append(basis.reshape(size // chain.dim, chain.dim, -1))
+        self._hamiltonian = block[-1]
 
     def lowest(self, avoided: Sequence[FiniteMPS]) -> FiniteMPS:
         """The lowest state in this space, where overlap with the `avoided` ones costs energy."""
@@ -46,18 +49,17 @@ class LowSpace:
             column = overlaps(self._tensors, state.tensors)
             matrix += PENALTY * column @ dagger(column)
         *earlier, last = self._tensors
-        return FiniteMPS([*earlier, last @ np.linalg.eigh(matrix)[1][:, :1]])
+        return superposition([[*earlier, last @ np.linalg.eigh(matrix)[1][:, :1]]], [1], 1e-6)
 
 
-def _kept(environment: Array, field: Array, count: int) -> Array:
-    """The block's states with the fewest lower ones that look the same from outside."""
-    open_terms = environment[:, 1:-1].swapaxes(0, 1)
-    sizes = np.linalg.norm(open_terms, axis=(1, 2), keepdims=True) / np.sqrt(len(environment))
-    open_terms = open_terms / np.maximum(sizes, 1e-12)
+def _kept(block: Array, field: Array, count: int) -> Array:
+    """The block's states with fewer than `count` lower ones that look the same from outside."""
+    sizes = np.linalg.norm(block[1:-1], axis=(1, 2), keepdims=True) / np.sqrt(block.shape[1])
+    open_terms = block[1:-1] / np.maximum(sizes, 1e-12)
     pinning = np.tensordot(field, open_terms, 1)
-    states = np.linalg.eigh(environment[:, -1] + pinning + dagger(pinning))[1]
+    states = np.linalg.eigh(block[-1] + pinning + dagger(pinning))[1]
     looks = (states.conj() * (open_terms @ states)).sum(axis=1)
     products = (dagger(looks) @ looks).real
     distances = products.diagonal() + products.diagonal()[:, None] - 2 * products
-    rivals = np.tril(np.exp(-4 * distances)).sum(axis=1)
-    return states[:, np.argsort(rivals.round(2), kind="stable")[:count]]
+    rivals = np.tril(np.exp(-_SHARPNESS * distances), -1).sum(axis=1).round(2)
+    return states[:, np.argsort(rivals, kind="stable")[: np.count_nonzero(rivals < count)]]

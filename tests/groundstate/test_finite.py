@@ -2,16 +2,7 @@ import numpy as np
 import pytest
 
 import mpsqcnn as mq
-from free_fermions import dense
-
-
-def exact_levels(terms, length):
-    matrix = sum(
-        np.resize(value, length)[start] * dense(("I" * start + string).ljust(length, "I"))
-        for string, value in terms.items()
-        for start in range(length + 1 - len(string))
-    )
-    return np.linalg.eigvalsh(matrix)
+from open_chains import diagonalised, fermionic, solved_chain
 
 
 @pytest.mark.parametrize(
@@ -23,18 +14,46 @@ def exact_levels(terms, length):
         ({"XX": [0.4, 0.6], "YY": [0.4, 0.6], "ZZ": [0.4, 0.6], "X": [0.9, -0.9]}, 10),
         ({"XY": 1, "YX": -1, "ZZ": 0.3, "ZIZ": [1, 0, -1]}, 8),
         ({"ZZ": -1}, 6),
+        ({"ZZZ": 0.5, "Z": 0.09, "ZZ": -1.36}, 8),
         ({"XX": 1, "YY": 1, "ZZ": 1}, 3),
     ],
 )
 def test_levels_against_exact_diagonalisation(terms, length):
     found, levels = (
         mq.ground_state(mq.Hamiltonian(terms), length, excitations=3),
-        exact_levels(terms, length),
+        diagonalised(terms, length, 4),
     )
     assert found.converged, found.reason
     assert found.energy * length == pytest.approx(levels[0], abs=1e-7)
     assert found.excitations == pytest.approx(levels[1:4] - levels[0], abs=1e-6)
     assert found.gap == found.excitations[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed"),
+    [
+        *(("nearly classical", seed) for seed in (3, 13, 36)),
+        *(("classical", seed) for seed in (7, 9, 15, 24, 33)),
+        *(("stabilisers", seed) for seed in (7, 29)),
+        *(("disordered Ising", seed) for seed in (0, 1)),
+    ],
+)
+def test_levels_that_no_local_change_leads_to(kind, seed):
+    terms, length, levels = solved_chain(kind, seed)
+    found = mq.ground_state(mq.Hamiltonian(terms), length, excitations=len(levels) - 1)
+    assert found.converged, found.reason
+    assert found.energy * length == pytest.approx(levels[0], abs=1e-6)
+    assert found.excitations == pytest.approx(levels[1:] - levels[0], abs=1e-6)
+
+
+@pytest.mark.parametrize("length", [16, 20, 24])
+def test_the_small_splitting_of_edge_modes(length):
+    terms = {"ZZ": -1, "X": -0.6}
+    found, levels = (
+        mq.ground_state(mq.Hamiltonian(terms), length, excitations=1, svd_min=1e-4),
+        fermionic(terms, length, 2),
+    )
+    assert found.gap == pytest.approx(levels[1] - levels[0], abs=1e-6)
 
 
 @pytest.mark.parametrize(("field", "length"), [(1.5, 1000), (0.5, 200), (1.0, 40)])
