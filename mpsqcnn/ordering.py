@@ -6,6 +6,7 @@ told about: a backward pass only where a gradient flows, and register tiles that
 """
 
 from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,8 @@ from mpsqcnn.jit import kernel
 _STEPS_PER_DOUBLING = 8  # a leg's dimension is held as round(8 log2 d), in one byte
 _TILE = 4  # a product with fewer rows or columns takes as long as one with this many
 
+_Operand = tuple[float, Any, float]  # its size, whether a gradient flows to it, and its discount
+
 
 def contraction_order(
     legs: Sequence[Sequence[Hashable]],
@@ -22,10 +25,12 @@ def contraction_order(
     traffic: float,
     attempts: int,
     trained: Sequence[bool] = (),
+    discounts: Sequence[float] = (),
 ) -> list[tuple[int, int]]:
     """Pairs to contract, in order. The result of pair k is tensor `len(legs) + k`.
 
     Moving one element costs `traffic` multiply-adds. Gradients flow to the `trained` tensors.
+    A tensor with a discount below 1 is not stored: it acts on another, for that share of the work.
     """
     column = {leg: k for k, leg in enumerate(dims)}
     count = len(legs)
@@ -35,8 +40,12 @@ def contraction_order(
             weights[tensor, column[leg]] = round(_STEPS_PER_DOUBLING * np.log2(dims[leg]))
     flows = np.zeros(2 * count - 1, np.bool_)
     flows[: len(trained)] = trained
+    shares = np.ones(2 * count - 1)
+    shares[: len(discounts)] = discounts
     sweeps = 60 * min(count, 300)
-    trees = (_anneal(weights.copy(), flows.copy(), traffic, sweeps, k) for k in range(attempts))
+    trees = (
+        _anneal(weights.copy(), flows.copy(), shares, traffic, sweeps, k) for k in range(attempts)
+    )
     _, children = min(trees, key=lambda tree: tree[0])
 
     # Depth first, so that few intermediate tensors are alive at once.
@@ -58,9 +67,14 @@ def _merged_size(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> float:
 
 
 @kernel
-def _cost(a: float, b: float, out: float, a_flows: bool, b_flows: bool, traffic: float) -> float:
+def _cost(first: _Operand, second: _Operand, out: float, traffic: float) -> float:
+    (a, a_flows, a_share), (b, b_flows, b_share) = first, second
     inner = np.sqrt(a * b / out)
     rows, columns = a / inner, b / inner
+    if b_share < 1 and min(inner, columns) > _TILE + 1:
+        return float(b_share * max(rows, 2) * b + traffic * (a + out))
+    if a_share < 1 and min(inner, rows) > _TILE + 1:
+        return float(a_share * max(columns, 2) * a + traffic * (b + out))
     traffic *= a + b + out
     cost = max(rows, _TILE) * max(columns, _TILE) * inner + traffic
     if a_flows:
@@ -72,7 +86,12 @@ def _cost(a: float, b: float, out: float, a_flows: bool, b_flows: bool, traffic:
 
 @kernel
 def _anneal(
-    weights: NDArray[np.uint8], flows: NDArray[np.bool_], traffic: float, sweeps: int, seed: int
+    weights: NDArray[np.uint8],
+    flows: NDArray[np.bool_],
+    shares: NDArray[np.float64],
+    traffic: float,
+    sweeps: int,
+    seed: int,
 ) -> tuple[float, NDArray[np.int64]]:
     np.random.seed(seed)  # noqa: NPY002 (Numba's own generator; NumPy's is untouched)
     nodes = len(weights)
@@ -80,6 +99,10 @@ def _anneal(
     children = np.zeros((nodes, 2), np.int64)
     size, cost = np.empty(nodes), np.zeros(nodes)
     nothing = np.zeros(weights.shape[1], np.uint8)
+
+    def operand(node: int) -> _Operand:
+        return size[node], flows[node], shares[node]
+
     for node in range(nodes):
         if node >= count:
             a, b = (0 if node == count else node - 1), node - count + 1
@@ -89,7 +112,7 @@ def _anneal(
             flows[node] = flows[a] or flows[b]
         size[node] = _merged_size(weights[node], nothing)
         if node >= count:
-            cost[node] = _cost(size[a], size[b], size[node], flows[a], flows[b], traffic)
+            cost[node] = _cost(operand(a), operand(b), size[node], traffic)
 
     lowest, best = np.inf, children.copy()
     for sweep in range(sweeps):
@@ -103,8 +126,8 @@ def _anneal(
                 continue
             a, b = children[low, twig], children[low, 1 - twig]
             merged, merged_flows = _merged_size(weights[a], weights[c]), flows[a] or flows[c]
-            low_cost = _cost(size[a], size[c], merged, flows[a], flows[c], traffic)
-            top_cost = _cost(merged, size[b], size[top], merged_flows, flows[b], traffic)
+            low_cost = _cost(operand(a), operand(c), merged, traffic)
+            top_cost = _cost((merged, merged_flows, 1.0), operand(b), size[top], traffic)
             ratio = (cost[low] + cost[top]) / (low_cost + top_cost)
             if ratio >= 1 or np.random.random() < ratio**coldness:  # noqa: NPY002
                 children[low, 1 - twig], children[top, 1 - side] = c, b

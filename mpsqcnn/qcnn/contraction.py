@@ -1,12 +1,11 @@
 """Exact contraction of a window, the circuit's first channels, and observables after them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
 import cotengra
 import numpy as np
-import quimb.tensor as qtn
 
 from mpsqcnn.arrays import Array
 from mpsqcnn.groundstate.environments import grow
@@ -14,16 +13,13 @@ from mpsqcnn.operators.spins import PAULIS
 from mpsqcnn.ordering import contraction_order
 from mpsqcnn.qcnn.evolution import Stop
 from mpsqcnn.qcnn.light_cone import LightCone
+from mpsqcnn.qcnn.pauli_sites import PauliSite
+from mpsqcnn.qcnn.plan import Cost, Plan, leg_sizes
+from mpsqcnn.qcnn.products import Operand
 from mpsqcnn.states.mps import joined
 
 MAX_TENSORS = 1500
-_BYTES = 40  # for each element that is alive: 16, and the copies that transposing makes
-_MAX_SLICING = 2**10
-
-
-class Cost(NamedTuple):
-    multiply_adds: float
-    bytes: float
+_TRAFFIC = 30.0  # multiply-adds in the time that it takes to move one element
 
 
 def sandwich(stop: Stop, window: Sequence[Array]) -> Array:
@@ -47,7 +43,7 @@ class Contraction:
 
     def __init__(self, cone: LightCone, stop: Stop) -> None:
         self._orders: dict[int, list[tuple[int, int]]] = {}
-        self._trees: dict[tuple[Any, ...], Any] = {}
+        self._plans: dict[tuple[Any, ...], Plan] = {}
         wires = {qubit: f"top {qubit}" for qubit in stop.qubits}
         if stop.remaining == len(cone.channels) and len(wires) <= 3:
             # At a small read-out, all observables share one contraction, along an open leg.
@@ -63,13 +59,9 @@ class Contraction:
             outputs = [wires[qubit] for qubit in qubits if qubit in wires]
             wires |= {qubit: f"wire {number} {qubit}" for qubit in qubits}
             inputs.append(outputs + [wires[qubit] for qubit in qubits])
-        kets = [f"ket {bond}" for bond in range(cone.width + 1)]
-        bras = [kets[0], *(f"bra {bond}" for bond in range(1, cone.width)), kets[-1]]
+        inputs += [["bond 0"], [f"bond {cone.width}"]]
         for site in range(cone.width):
-            inputs.append([kets[site], f"site {site}", kets[site + 1]])
-            inputs.append(
-                [bras[site], f"site {site}", *filter(None, [wires.get(site)]), bras[site + 1]]
-            )
+            inputs.append([f"bond {site}", *filter(None, [wires.get(site)]), f"bond {site + 1}"])
         self._wired = set(wires)
         symbols = cotengra.get_symbol_map(inputs)  # cotengra's own executor needs single letters
         self._inputs = [tuple(symbols[leg] for leg in legs) for legs in inputs]
@@ -78,52 +70,41 @@ class Contraction:
     def cost(self, window: Sequence[Array], memory: float) -> Cost:
         if len(self._inputs) > MAX_TENSORS:
             return Cost(inf, inf)
-        trees = [self._tree(arrays, window, memory) for arrays in self._networks(window)]
-        work = sum(tree.contraction_cost() for tree in trees)
-        return Cost(work, _BYTES * max(tree.peak_size() for tree in trees))
+        costs = [self._plan(operands, window, memory).cost for operands in self._networks(window)]
+        return Cost(sum(cost.multiply_adds for cost in costs), max(cost.bytes for cost in costs))
 
     def values(self, window: Sequence[Array], memory: float) -> Array:
-        found = []
-        for arrays in self._networks(window):
-            tensors = map(qtn.Tensor, arrays, self._inputs)
-            tree = self._tree(arrays, window, memory)
-            result = qtn.tensor_contract(*tensors, output_inds=self._output, optimize=tree)
-            found.append(result.data.real.ravel())
-        return np.concatenate(found)
+        return np.concatenate(
+            [
+                self._plan(operands, window, memory).contract(operands).ravel()
+                for operands in self._networks(window)
+            ]
+        )
 
-    def _networks(self, window: Sequence[Array]) -> list[list[Array]]:
-        """The arrays of each network, in the order of `_inputs`."""
-        sites = []
-        for site, ket in enumerate(window):
-            acted = site in self._wired
-            sites += [ket, np.einsum("atb,pts->aspb", ket.conj(), PAULIS) if acted else ket.conj()]
-        return [[*top, *self._channels, *sites] for top in self._tops]
+    def _networks(self, window: Sequence[Array]) -> list[list[Operand]]:
+        """The operands of each network, in the order of `_inputs`."""
+        ends = [np.eye(chi).ravel() for chi in (len(window[0]), window[-1].shape[2])]
+        sites = [
+            PauliSite(ket, PAULIS if site in self._wired else PAULIS[0])
+            for site, ket in enumerate(window)
+        ]
+        return [[*top, *self._channels, *ends, *sites] for top in self._tops]
 
-    def _tree(self, arrays: list[Array], window: Sequence[Array], memory: float) -> Any:
-        key = memory, *(array.shape for array in arrays)
-        if key not in self._trees:
-            sizes: dict[Hashable, int] = {}
-            for legs, array in zip(self._inputs, arrays, strict=True):
-                sizes.update(zip(legs, array.shape, strict=True))
+    def _plan(self, operands: list[Operand], window: Sequence[Array], memory: float) -> Plan:
+        key = memory, *(operand.shape for operand in operands)
+        if key not in self._plans:
             scale = (max(len(tensor) for tensor in window) - 1).bit_length()
             if scale not in self._orders:
-                attempts = 2 if len(arrays) < 100 else 4 if len(arrays) < 250 else 1
-                self._orders[scale] = contraction_order(self._inputs, sizes, 16.0, attempts)
-            tree = cotengra.ContractionTree.from_path(
-                self._inputs, self._output, sizes, ssa_path=self._orders[scale]
+                self._orders[scale] = contraction_order(
+                    self._inputs,
+                    leg_sizes(self._inputs, operands),
+                    _TRAFFIC,
+                    attempts=2 if len(operands) < 100 else 4 if len(operands) < 250 else 1,
+                    discounts=[getattr(operand, "discount", 1.0) for operand in operands],
+                )
+            if len(self._plans) > 32:
+                self._plans.clear()
+            self._plans[key] = Plan(
+                self._inputs, self._output, operands, self._orders[scale], memory
             )
-            if len(self._trees) > 32:
-                self._trees.clear()
-            self._trees[key] = _sliced(tree, memory)
-        return self._trees[key]
-
-
-def _sliced(whole: Any, memory: float) -> Any:
-    """The tree in as many slices as make it fit, or whole if that takes too many."""
-    tree = whole
-    while _BYTES * tree.peak_size() > memory:
-        hopeless = _BYTES * tree.peak_size() * tree.nslices > _MAX_SLICING * memory
-        if hopeless or tree.max_size() < 2**10:
-            return whole
-        tree = tree.slice(target_size=tree.max_size() // 2, allow_outer=False, seed=0)
-    return tree
+        return self._plans[key]

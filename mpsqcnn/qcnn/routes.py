@@ -10,15 +10,17 @@ import numpy as np
 from mpsqcnn.arrays import Array
 from mpsqcnn.errors import InputError
 from mpsqcnn.qcnn import pull_back
-from mpsqcnn.qcnn.contraction import Contraction, Cost, sandwich
+from mpsqcnn.qcnn.contraction import Contraction, sandwich
 from mpsqcnn.qcnn.evolution import Evolution, Stop
 from mpsqcnn.qcnn.light_cone import LightCone
+from mpsqcnn.qcnn.plan import Cost
 from mpsqcnn.qcnn.quimb_objects import quimb_density_matrix
 
 MAX_WORK = 1e13  # multiply-adds for one window
 _CHEAP_WORK = 1e11
 _CHEAP_BOND = 48
 _CHEAP_DENSE = 2**25  # bytes
+_DENSE_WORK = 2**26
 _FLOOR = 32  # bonds this small cost nothing, so they are kept whole
 _COARSER = 4.0
 
@@ -51,15 +53,15 @@ class Router:
                 f"the dense method takes up to {pull_back.MAX_WIDTH} qubits within the memory "
                 f"limit, but this light cone has {width}"
             )
-        if method == "dense" or (method == "auto" and dense_bytes <= min(memory, _CHEAP_DENSE)):
+        chi = max(len(tensor) for tensor in windows[0])
+        is_cheap = dense_bytes <= min(memory, _CHEAP_DENSE) and 4**width * chi**2 <= _DENSE_WORK
+        if method == "dense" or (method == "auto" and is_cheap):
             rho = sum(quimb_density_matrix(window) for window in windows) / len(windows)
             values = (self._dense @ np.ravel(rho)).real
             return Values(values, 0 * values, "dense")
         try:
             return self._to_tolerance(windows, method, tolerance, memory)
-        except (
-            BaseException
-        ):  # Ctrl-C included: it may have left an evolution halfway through a gate
+        except BaseException:  # even Ctrl-C may have left an evolution halfway through a gate
             self._evolutions.clear()
             self._contractions.clear()
             raise

@@ -1,3 +1,4 @@
+import tracemalloc
 from itertools import product
 
 import numpy as np
@@ -59,7 +60,32 @@ def test_every_route_equals_the_state_vector(seed):
         assert circuit.expectation(state, **options) == pytest.approx(signs @ expected, abs=1e-10)
 
 
-@pytest.mark.parametrize("memory", [4, 0.005])
+@pytest.mark.parametrize("seed", range(8))
+def test_wide_and_uneven_bonds_equal_the_state_vector(seed):
+    rng = np.random.default_rng(seed)
+    circuit, ring = random_circuit(rng, 9), random_tensors(rng, rng.integers(7, 14, 3))
+    gates, state = with_basis_change(circuit), mq.InfiniteMPS(ring)
+    expected = circuit_probabilities(window_vector(ring, 9), gates, circuit.readout)
+    found = circuit.probabilities(state, method="exact", average_offsets=False)
+    assert found == pytest.approx(expected, abs=1e-10)
+
+
+def test_a_contraction_keeps_within_its_memory():
+    rng = np.random.default_rng(0)
+    network = mq.QCNN.from_parameters(rng.normal(size=(40, 15)))
+    state = mq.InfiniteMPS(random_tensors(rng, [24]))
+    values, peaks = [], []
+    network.probabilities(state, method="exact")  # imports and compiles
+    for memory in (4, 0.01):
+        tracemalloc.start()
+        values.append(network.probabilities(state, method="exact", memory=memory))
+        peaks.append(tracemalloc.get_traced_memory()[1] / 2**30)
+        tracemalloc.stop()
+    assert peaks[1] < 0.01 < peaks[0]
+    assert values[1] == pytest.approx(values[0], abs=1e-12)
+
+
+@pytest.mark.parametrize("memory", [4, 0.002])
 def test_sixteen_qubits_equal_the_state_vector_even_in_slices(memory):
     rng = np.random.default_rng(0)
     network, tensors = mq.QCNN.from_parameters(rng.normal(size=(40, 15))), random_tensors(rng, [8])
