@@ -16,8 +16,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from mpsqcnn.jit import kernel
 
-LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
-TILE = 4  # a TILE × TILE block of C stays in registers
+_WIDE = binding.get_host_cpu_features().get("avx512f")  # 32 registers of 512 bits, not 16 of 256
+LANES = 16 if _WIDE else 8
+ROWS, COLUMNS = 4, 4 if _WIDE else 2  # a tile of C, which must fit in the registers
 _INNER_BLOCK = 64  # so many values of k at a time keep the operands in cache
 
 
@@ -54,9 +55,9 @@ def _define_tile(
         def element(first: Any, second: Any) -> Any:
             return builder.gep(builder.gep(elements, [first]), [second])
 
-        rows = [pair(first_row, first_row.type(i)) for i in range(TILE)]
-        columns = [pair(first_column, first_column.type(j)) for j in range(TILE)]
-        block = [(i, j) for i in range(TILE) for j in range(TILE)]
+        rows = [pair(first_row, first_row.type(i)) for i in range(ROWS)]
+        columns = [pair(first_column, first_column.type(j)) for j in range(COLUMNS)]
+        block = [(i, j) for i in range(ROWS) for j in range(COLUMNS)]
         sums = {ij: cgutils.alloca_once_value(builder, vector(None)) for ij in block}
         with builder.if_then(adding):
             for i, j in block:
@@ -83,12 +84,12 @@ _tile: Any = intrinsic(_define_tile)
 def run(arena: NDArray[Any], table: NDArray[np.int32], steps: NDArray[np.int64]) -> None:
     """Do each contraction in turn. A step holds where its rows, columns and inner indices lie.
 
-    Rows and columns come in multiples of `TILE`; repeating one to fill a tile is harmless.
+    Rows and columns come in whole tiles; repeating one to fill a tile is harmless.
     """
     for step in range(len(steps)):
         rows, columns, inner, end = steps[step, 0], steps[step, 1], steps[step, 2], steps[step, 3]
         for start in range(inner, end, _INNER_BLOCK):
             count = min(_INNER_BLOCK, end - start)
-            for row in range(rows, columns, TILE):
-                for column in range(columns, inner, TILE):
+            for row in range(rows, columns, ROWS):
+                for column in range(columns, inner, COLUMNS):
                     _tile(arena, table, row, column, start, count, start > inner)

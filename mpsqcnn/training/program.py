@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mpsqcnn.errors import InputError
 from mpsqcnn.ordering import contraction_order
-from mpsqcnn.training.lanes import TILE
+from mpsqcnn.training.lanes import COLUMNS, ROWS
 
 MAX_ELEMENTS = 3 * 2**24  # 3 GB with 16 single-precision lanes
 
@@ -95,8 +95,8 @@ class _Writer:
         inner = _slowest_first(a, [leg for leg in a.strides if leg in b.strides])
         out = out or self._allocate(rows + columns)
         tables = [
-            _fill_tiles(self._offsets(rows, a, out) + np.array([a.address, out.address])),
-            _fill_tiles(self._offsets(columns, b, out) + np.array([b.address, 0])),
+            _fill_tiles(self._offsets(rows, a, out) + np.array([a.address, out.address]), ROWS),
+            _fill_tiles(self._offsets(columns, b, out) + np.array([b.address, 0]), COLUMNS),
             self._offsets(inner, a, b),
         ]
         bounds = self._entries + np.cumsum([0, *map(len, tables)])
@@ -145,5 +145,5 @@ def _slowest_first(view: View, legs: list[Hashable]) -> list[Hashable]:
     return sorted(legs, key=lambda leg: -view.strides[leg])
 
 
-def _fill_tiles(offsets: NDArray[np.int64]) -> NDArray[np.int64]:
-    return np.concatenate([offsets, offsets[[-1] * (-len(offsets) % TILE)]])
+def _fill_tiles(offsets: NDArray[np.int64], tile: int) -> NDArray[np.int64]:
+    return np.concatenate([offsets, offsets[[-1] * (-len(offsets) % tile)]])
