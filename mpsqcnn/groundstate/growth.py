@@ -59,7 +59,7 @@ class Growth:
     def __init__(self, chain: Chain, start: InfiniteMPS, settings: Settings, warm: bool) -> None:
         """A `warm` start is a good state: it keeps its χ, and fills the chain on both sides."""
         self.chain, self.settings, self.cell = chain, settings, start.cell
-        chi = 1 << (start.chi - 1).bit_length() if warm else _SCREENING_CHI
+        chi = max(_SCREENING_CHI, 1 << (start.chi - 1).bit_length() if warm else 0)
         depth = min(8 * start.correlation_length(), 400) if warm else 0
         self.engine = Engine(chain, start, min(chi, settings.chi_limit), settings.svd_min, depth)
         self.residual, self._raised_at = 1.0, 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpsqcnn.groundstate.chain import Chain
+from mpsqcnn.groundstate.cycles import lowest_cycle
 from mpsqcnn.groundstate.environments import energy_per_site, unreachable_variance
 from mpsqcnn.groundstate.growth import Growth, Outcome
 from mpsqcnn.groundstate.images import Image, distinct_images
@@ -45,7 +46,10 @@ def solve_infinite(chain: Chain, settings: Settings) -> GroundState[InfiniteMPS]
         growth.screen()
         return growth
 
-    queue = _ranked([screened(start) for start in _promising(minima)])
+    growths = [screened(start) for start in _promising(minima)]
+    if settings.cell is None and chain.reach + chain.cell > 4:
+        growths += _from_open_chain(chain, settings, min(g.snapshot.energy for g in growths), rng)
+    queue = _ranked(growths)
     attempts: list[_Attempt] = []
     # If the user set the number of sweeps, running out of them says nothing about the cell.
     suspect = {Outcome.CELL} if settings.max_sweeps else {Outcome.CELL, Outcome.RESTLESS}
@@ -65,6 +69,18 @@ def _promising(minima: dict[int, list[ProductState]]) -> list[ProductState]:
     others.sort(key=lambda state: state.energy)
     lowest = min(state.energy for state in (first, *others))
     return [first, *(state for state in others[:_RIVALS] if state.energy < lowest + 0.25)]
+
+
+def _from_open_chain(
+    chain: Chain, settings: Settings, rival: float, rng: np.random.Generator
+) -> list[Growth]:
+    """A start from the lowest cycle, if its energy is anywhere near the `rival`'s."""
+    cycle = lowest_cycle(chain, rng)
+    if cycle is None or energy_per_site(cycle, chain) > rival + 0.02:
+        return []
+    growth = Growth(chain, cycle, settings, warm=True)
+    growth.screen()
+    return [growth]
 
 
 def _ranked(growths: list[Growth]) -> list[Growth]:

@@ -16,7 +16,6 @@ from mpsqcnn.groundstate.overlaps import overlaps, superposition
 from mpsqcnn.states.finite import FiniteMPS
 
 _SPARE = 3  # states beyond the levels that are asked for
-_SHARPNESS = 2.0
 _LARGEST = 384  # states of the block, with its newest site
 _BUDGET = 2e10  # their cube, times the sites and the channels: some ten seconds
 
@@ -36,11 +35,14 @@ class LowSpace:
             size = block.shape[1] * chain.dim
             block = np.tensordot(uneven, block, (0, 0)).transpose(0, 3, 1, 4, 2)
             block, basis = block.reshape(channels, size, size), np.eye(size)
+            open_terms = _normalised(block[1:-1])
+            pinning = np.tensordot(field, open_terms, 1)
+            pinning += dagger(pinning)
             if number < length - 1:
-                basis = _kept(block, field, levels + _SPARE)[:, :widest]
+                basis = _kept(block[-1] + pinning, open_terms, levels + _SPARE)[:, :widest]
                 block = dagger(basis) @ (block @ basis)
             self._tensors.append(basis.reshape(size // chain.dim, chain.dim, -1))
-        self._hamiltonian = block[-1]
+        self._hamiltonian = block[-1] + 1e-7 * pinning  # one broken branch, rather than a cat
 
     def lowest(self, avoided: Sequence[FiniteMPS]) -> FiniteMPS:
         """The lowest state in this space, where overlap with the `avoided` ones costs energy."""
@@ -52,14 +54,16 @@ class LowSpace:
         return superposition([[*earlier, last @ np.linalg.eigh(matrix)[1][:, :1]]], [1], 1e-6)
 
 
-def _kept(block: Array, field: Array, count: int) -> Array:
-    """The block's states with fewer than `count` lower ones that look the same from outside."""
-    sizes = np.linalg.norm(block[1:-1], axis=(1, 2), keepdims=True) / np.sqrt(block.shape[1])
-    open_terms = block[1:-1] / np.maximum(sizes, 1e-12)
-    pinning = np.tensordot(field, open_terms, 1)
-    states = np.linalg.eigh(block[-1] + pinning + dagger(pinning))[1]
+def _normalised(operators: Array) -> Array:
+    sizes = np.linalg.norm(operators, axis=(1, 2), keepdims=True) / np.sqrt(operators.shape[1])
+    return operators / np.maximum(sizes, 1e-12)
+
+
+def _kept(hamiltonian: Array, open_terms: Array, count: int) -> Array:
+    """The eigenstates with fewer than `count` lower ones that look the same from outside."""
+    states = np.linalg.eigh(hamiltonian)[1]
     looks = (states.conj() * (open_terms @ states)).sum(axis=1)
     products = (dagger(looks) @ looks).real
     distances = products.diagonal() + products.diagonal()[:, None] - 2 * products
-    rivals = np.tril(np.exp(-_SHARPNESS * distances), -1).sum(axis=1).round(2)
+    rivals = np.tril(np.exp(-2 * distances), -1).sum(axis=1).round(2)
     return states[:, np.argsort(rivals, kind="stable")[: np.count_nonzero(rivals < count)]]

@@ -11,12 +11,10 @@ from mpsqcnn.errors import InputError
 from mpsqcnn.groundstate.chain import Chain
 from mpsqcnn.jit import kernel
 from mpsqcnn.operators.hamiltonian import MAX_CELL
-from mpsqcnn.operators.spins import site_operator
 
 _STARTS = 6
 _STEPS = 60
 _DISTINCT = 3e-3  # in energy per site
-_BEAM, _BEAM_SITES = 256, 72
 
 
 class ProductState(NamedTuple):
@@ -44,11 +42,9 @@ def local_minima(
         size: _relaxed(chain, rng.normal(size=(_STARTS, size, chain.dim, 2)) @ [1, 1j])
         for size in _trial_cells(chain, cell)
     }
-    if cell is None and chain.reach > 3 and (pattern := _classical_pattern(chain)) is not None:
-        minima.setdefault(len(pattern), []).extend(_relaxed(chain, pattern[None]))
     return {
         size: distinct(sorted(found, key=lambda minimum: minimum.energy))
-        for size, found in sorted(minima.items())
+        for size, found in minima.items()
     }
 
 
@@ -67,38 +63,6 @@ def _relaxed(chain: Chain, starts: Array) -> list[ProductState]:
     mpo = np.array(chain.sites(0, starts.shape[1]))
     entries = np.argwhere(mpo.any(axis=0))
     return [ProductState(_relax(v, mpo, entries, chain.reach), v) for v in starts]
-
-
-def _classical_pattern(chain: Chain) -> Array | None:
-    """The best periodic sequence of spins along x, y or z, by dynamic programming.
-
-    Terms of range four and more can have their minimum at a long period, such as 7, and in too
-    rugged a landscape for descent from random starts.
-    """
-    axes = np.concatenate([np.linalg.eigh(site_operator(f"S{a}", chain.dim))[1].T for a in "xyz"])
-    means = np.einsum("ks,iabst,kt->ikab", axes.conj(), np.array(chain.mpo), axes)
-    probe = np.random.default_rng(0).normal(size=(means.shape[2] - 1, 2)) @ [1, 1j]
-    rows, steps = np.eye(1, means.shape[2], dtype=complex), []
-    for site in range(_BEAM_SITES):
-        # A row holds the open terms, and last the energy. Of like rows, only the lowest goes on.
-        rows = (rows @ means[site % chain.cell]).reshape(-1, rows.shape[1])
-        order, names = np.argsort(rows[:, -1].real), (rows[:, :-1] @ probe).real.round(7)
-        kept = order[np.sort(np.unique(names[order], return_index=True)[1])[:_BEAM]]
-        steps.append((*np.divmod(kept, len(rows) // len(axes)), names[kept], rows[kept, -1].real))
-        rows = rows[kept]
-    path, row = [], 0
-    for choices, parents, names, energies in reversed(steps):
-        path.append((choices[row], names[row], energies[row]))
-        row = parents[row]
-    choices, names, energies = map(np.array, zip(*reversed(path), strict=True))
-    cycles = [
-        (round((energies[end] - energies[end - period]) / period, 9), period, end)
-        for period in range(chain.cell, MAX_CELL + 1, chain.cell)
-        for end in range(period + chain.cell - 1, _BEAM_SITES, chain.cell)
-        if names[end] == names[end - period]
-    ]
-    _, period, end = min(cycles, default=(0, 0, 0))
-    return axes[choices[end + 1 - period : end + 1]] if period > 1 else None
 
 
 def distinct(states: Iterable[ProductState]) -> list[ProductState]:

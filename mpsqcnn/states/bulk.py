@@ -23,11 +23,7 @@ def bulk_of(chain: MPS) -> InfiniteMPS:
     cell, unevenness = _period(chain)
     first = length // 2 - length // 2 % lcm(cell, 2)
     sites = min(3 * length // 8, length - first - cell - 2)
-
-    # The overlap with the chain moved by one cell gives the gauge between the cell's two ends.
-    gauge = _overlaps(chain.segment(sites, first), chain.segment(sites, first + cell))[0]
-    *inner, last = chain.segment(cell, first)
-    state = InfiniteMPS([*inner, last @ dagger(gauge)]).branches[0]
+    state = repeated(chain, first, cell, sites)
 
     decay = max(1.0, state.correlation_length())
     if 12 * state.correlation_length() > length:  # the two ends reach the middle
@@ -43,6 +39,16 @@ def bulk_of(chain: MPS) -> InfiniteMPS:
     infidelity = abs(1 - far / near) / span
     error = infidelity + (unevenness * decay) ** 2
     return state.with_accuracy(state.accuracy + 5 * error if error * decay < 1e-3 else 1)
+
+
+def repeated(chain: MPS, first: int, cell: int, sites: int) -> InfiniteMPS:
+    """One branch of the state that repeats `cell` sites of the chain, from `first` on.
+
+    The overlap of so many `sites` with those a cell later gives the gauge between its two ends.
+    """
+    gauge = _overlaps(chain.segment(sites, first), chain.segment(sites, first + cell))[0]
+    *inner, last = chain.segment(cell, first)
+    return InfiniteMPS([*inner, last @ dagger(gauge)]).branches[0]
 
 
 def _period(chain: MPS) -> tuple[int, float]:

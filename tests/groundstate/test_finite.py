@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mpsqcnn as mq
-from open_chains import diagonalised, fermionic, solved_chain
+from exact_levels import diagonalised, fermionic, solved_chain
 
 
 @pytest.mark.parametrize(

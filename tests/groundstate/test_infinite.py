@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import mpsqcnn as mq
+from exact_levels import solved_infinite_chain
 from free_fermions import (
     FreeChain,
     cluster_ising_length,
@@ -80,6 +81,17 @@ def test_energies_and_unit_cells(terms, energy, period):
     found = solve(terms)
     assert found.energy == pytest.approx(energy, abs=1e-6)
     assert found.state.period() == period
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed"),
+    [("classical", 13), ("classical", 29), *(("stabilisers", seed) for seed in (9, 54, 57, 77))],
+)
+def test_commuting_terms_with_a_rugged_landscape(kind, seed):
+    terms, energy = solved_infinite_chain(kind, seed)
+    found = mq.ground_state(mq.Hamiltonian(terms))
+    assert found.converged, found.reason
+    assert found.energy == pytest.approx(energy, abs=1e-8)
 
 
 def test_fluctuations_choose_between_classically_degenerate_cells():

@@ -1,4 +1,4 @@
-"""The exact lowest levels of open chains, and random chains that have them.
+"""The exact lowest levels of chains, and random chains that have them.
 
 Nothing here uses the package.
 """
@@ -23,7 +23,7 @@ KINDS = (
 def placed(terms, length):
     """(first site, string, coefficient) for every term that fits."""
     return [
-        (site, string, np.resize(value, length)[site])
+        (site, string, np.ravel(value)[site % np.size(value)])
         for string, value in terms.items()
         for site in range(length + 1 - len(string))
     ]
@@ -50,9 +50,9 @@ def fermionic(terms, length, count):
 
 def classical(terms, length, count):
     """For terms of Z alone: the lowest energies are carried for each setting of the last spins."""
-    reach, lowest = max(map(len, terms)), {(): [0.0]}
+    reach, lowest, every = max(map(len, terms)), {(): [0.0]}, placed(terms, length)
     for last in range(length):
-        ending = [(s, w) for site, s, w in placed(terms, length) if site + len(s) == last + 1]
+        ending = [(s, w) for site, s, w in every if site + len(s) == last + 1]
         earlier, lowest = lowest, {}
         for (before, energies), spin in product(earlier.items(), (1, -1)):
             spins = (*before, spin)[-reach:]
@@ -62,6 +62,28 @@ def classical(terms, length, count):
             )
             lowest[spins] = sorted([*lowest.get(spins, []), *(e + gain for e in energies)])[:count]
     return np.sort(np.concatenate(list(lowest.values())))[:count]
+
+
+def classical_energy(terms):
+    """Per site of the infinite chain: a high power of the (min, +) transfer matrix."""
+    reach = max(2, *map(len, terms))
+    cell = np.lcm.reduce([np.size(value) for value in terms.values()])
+    spins, size = np.array(list(product((1, -1), repeat=reach))), 2 ** (reach - 1)
+
+    def joined(first, second):
+        return (first[:, :, None] + second).min(axis=1)
+
+    steps, numbers = np.full((cell, size, size), np.inf), np.arange(2 * size)
+    for site in range(cell):
+        steps[site, numbers // 2, numbers % size] = sum(
+            np.resize(value, cell)[site]
+            * spins[:, [k for k, p in enumerate(string) if p == "Z"]].prod(axis=1)
+            for string, value in terms.items()
+        )
+    matrix = reduce(joined, steps)
+    for _ in range(50):
+        matrix = joined(matrix, matrix) / 2
+    return matrix.min() / cell
 
 
 def _random_strings(rng, letters):
@@ -114,3 +136,9 @@ def solved_chain(kind, seed):
     rng = np.random.default_rng(seed)
     terms, length, levels = _random_chain(kind, rng)
     return terms, length, levels(terms, length, int(rng.integers(2, 5)))
+
+
+def solved_infinite_chain(kind, seed):
+    """Commuting terms, "classical" or "stabilisers", and the lowest energy per site."""
+    terms = _random_strings(np.random.default_rng(seed), "Z")
+    return _entangled(terms) if kind == "stabilisers" else terms, classical_energy(terms)
