@@ -118,6 +118,7 @@ def first_call(name):
 if __name__ == "__main__":
     rows = []
     for name, (function, small, large) in CALLS.items():
+        function(small)  # imports and compiles
         warm = [seconds(lambda n=size, f=function: f(n), 0.3) for size in (small, large)]
         first = in_new_process(lambda n=name: __import__("bench_timings").first_call(n))[0]
         rows.append(

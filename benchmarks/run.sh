@@ -3,13 +3,13 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE # let OpenBLAS pick its fastest kernels
-export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 names=("$@")
 [[ $# -gt 0 ]] || names=(training order circuits solver timings studies)
 for name in "${names[@]}"; do
   if [[ $name == studies || $name == timings ]]; then
-    python "bench_$name.py"
+    python "bench_$name.py" # as a user would run them
   else
-    taskset -c 0 python "bench_$name.py" # peers and mpsqcnn get one core each
+    # Peers and mpsqcnn get one core each.
+    OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 taskset -c 0 python "bench_$name.py"
   fi
 done

@@ -1,12 +1,9 @@
 """How every Numba kernel in the package is compiled."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
-from threadpoolctl import ThreadpoolController
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,15 +20,3 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no folder that Numba may cache in is writable
         return cast(Function, numba.njit(**options)(function))
-
-
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """For kernels that multiply matrices. They use SciPy's BLAS, whose threads fight NumPy's."""
-    return _libraries().limit(limits=1, user_api="blas")
-
-
-@cache
-def _libraries() -> Any:
-    import scipy.linalg  # noqa: F401 (loads its BLAS, so that it is found)
-
-    return ThreadpoolController()

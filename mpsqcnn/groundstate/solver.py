@@ -1,8 +1,7 @@
 """The entry point to DMRG and iDMRG."""
 
+from contextlib import nullcontext
 from typing import Any
-
-from threadpoolctl import threadpool_limits
 
 from mpsqcnn.errors import InputError, whole_number
 from mpsqcnn.groundstate.chain import normalised_chain
@@ -17,6 +16,7 @@ from mpsqcnn.groundstate.settings import (
 )
 from mpsqcnn.groundstate.tenpy_objects import dense_mpo
 from mpsqcnn.operators.hamiltonian import MAX_CELL, Hamiltonian
+from mpsqcnn.threads import one_blas_thread
 
 
 def ground_state(
@@ -66,7 +66,7 @@ def ground_state(
         if excitations >= mpo[0].shape[2] ** min(length, 8) // 2:
             raise InputError(f"{length} sites are too few for {excitations} excitations")
     # Up to the usual χ, the products are so small that BLAS threads only get in each other's way.
-    with threadpool_limits(1 if settings.chi_limit <= USUAL_CHI else None):
+    with one_blas_thread() if settings.chi_limit <= USUAL_CHI else nullcontext():
         chain = normalised_chain(mpo)
         if length is None:
             return solve_infinite(chain, settings)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mpsqcnn.arrays import Array, dagger
 from mpsqcnn.jit import kernel
+from mpsqcnn.threads import share_out
 
 _NOWHERE = np.zeros(0, np.int64)
 
@@ -73,10 +74,15 @@ def carry(
         np.ascontiguousarray(array, dtype) for array in given
     )
     matrices, values = matrices.copy(), np.zeros((len(matrices), len(closer_at)), dtype)
-    _carry(
-        matrices, kets, bras, sites, ket_factors, bra_factors, factors.ranks, factors.halved,
-        operators, closers, closer_at, values,
-    )  # fmt: skip
+
+    def run(part: slice) -> None:
+        rows = part if len(kets) > 1 else slice(None)
+        _carry(
+            matrices[part], kets[rows], bras[rows], sites, ket_factors, bra_factors, factors.ranks,
+            factors.halved, operators, closers, closer_at, values[part],
+        )  # fmt: skip
+
+    share_out(run, len(matrices), 16.0 * len(matrices) * len(sites) * kets.shape[2] ** 3)
     return matrices, values
 
 

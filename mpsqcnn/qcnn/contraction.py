@@ -17,8 +17,10 @@ from mpsqcnn.qcnn.pauli_sites import PauliSite
 from mpsqcnn.qcnn.plan import Cost, Plan, leg_sizes
 from mpsqcnn.qcnn.products import Operand
 from mpsqcnn.states.mps import joined
+from mpsqcnn.threads import share_out
 
 MAX_TENSORS = 1500
+_SMALL = 3e10  # multiply-adds
 _TRAFFIC = 30.0  # multiply-adds in the time that it takes to move one element
 
 
@@ -73,13 +75,24 @@ class Contraction:
         costs = [self._plan(operands, window, memory).cost for operands in self._networks(window)]
         return Cost(sum(cost.multiply_adds for cost in costs), max(cost.bytes for cost in costs))
 
-    def values(self, window: Sequence[Array], memory: float) -> Array:
-        return np.concatenate(
-            [
-                self._plan(operands, window, memory).contract(operands).ravel()
-                for operands in self._networks(window)
-            ]
-        )
+    def values(self, windows: Sequence[Sequence[Array]], memory: float) -> Array:
+        """(window, observable). Small networks run side by side; a large one has all the cores."""
+        jobs = [
+            (self._plan(operands, window, memory), operands)
+            for window in windows
+            for operands in self._networks(window)
+        ]
+        found = [np.empty(0)] * len(jobs)
+
+        def run(part: slice) -> None:
+            found[part] = [plan.contract(operands) for plan, operands in jobs[part]]
+
+        work, needed = np.sum([plan.cost for plan, _ in jobs], axis=0)
+        if work <= _SMALL * len(jobs) and needed <= memory:
+            share_out(run, len(jobs), work)
+        else:
+            run(slice(None))
+        return np.reshape(found, (len(windows), -1))
 
     def _networks(self, window: Sequence[Array]) -> list[list[Operand]]:
         """The operands of each network, in the order of `_inputs`."""

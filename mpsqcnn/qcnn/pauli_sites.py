@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from mpsqcnn.arrays import Array
-from mpsqcnn.jit import kernel, one_blas_thread
+from mpsqcnn.jit import kernel
+from mpsqcnn.threads import share_out
 
 _NO_SITE = np.ones((1, 1, 1), complex)
 
@@ -64,8 +65,11 @@ class PauliSite:
         rows = np.require(rows, float, ["C", "W"]).reshape(-1, len(inner), chi, chi)
         result = np.empty((len(rows), len(outer), *[ket.shape[2]] * 2))
         before, after = (np.array(m, complex, order="C") for m in (matrix.T, matrix.conj()))
-        with one_blas_thread():
-            _sandwich(rows, inner, before, after, outer, result)
+        share_out(
+            lambda part: _sandwich(rows[part], inner, before, after, outer, result[part]),
+            len(rows),
+            12.0 * len(rows) * chi**3,
+        )
         return result
 
 

@@ -105,8 +105,7 @@ class Router:
     def _mean(self, evolution: Evolution, stop: Stop, windows: Windows, memory: float) -> Array:
         if not stop.remaining:
             return np.mean([sandwich(stop, window) for window in windows], axis=0)
-        contraction = self._contraction(evolution, stop)
-        return np.mean([contraction.values(window, memory) for window in windows], axis=0)
+        return self._contraction(evolution, stop).values(windows, memory).mean(axis=0)
 
     def _route(
         self,

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs
 
 from mpsqcnn.arrays import Array
+from mpsqcnn.threads import one_blas_thread
 
 Map = Callable[[Array], Array]
 
@@ -52,10 +53,13 @@ def leading_eigenpairs(
         if np.linalg.norm(probe) < 1e-60:  # nilpotent, as at a fixed point, where ARPACK fails
             return np.zeros(1, complex), start.reshape(1, *shape)
         operator = LinearOperator((size, size), on_vectors, dtype=complex)
-        try:
-            values, vectors = eigs(operator, count, v0=start, tol=tolerance, ncv=20, maxiter=100)
-        except ArpackNoConvergence:  # many eigenvalues of nearly one modulus
-            values, vectors = eigs(operator, count + 4, v0=start, tol=1e-8, ncv=min(size, 80))
+        with one_blas_thread():
+            try:
+                values, vectors = eigs(
+                    operator, count, v0=start, tol=tolerance, ncv=20, maxiter=100
+                )
+            except ArpackNoConvergence:  # many eigenvalues of nearly one modulus
+                values, vectors = eigs(operator, count + 4, v0=start, tol=1e-8, ncv=min(size, 80))
     order = np.argsort(-abs(values), kind="stable")[:count]
     return values[order], vectors.T[order].reshape(-1, *shape)
 
