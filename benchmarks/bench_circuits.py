@@ -10,7 +10,7 @@ import mpsqcnn as mq
 from measure import HERE, critical_state, in_new_process, once, report, seconds
 
 ACCURACIES = (1e-8, 1e-3)  # asked of the peer; our contraction is exact in any case
-PATIENCE = 12  # the peer's bond is doubled until it takes this many times longer than we do
+PATIENCE = 20  # seconds: the peer's bond is doubled until it is accurate, or takes this long
 ONE_WINDOW = {"average_offsets": False, "average_symmetry": False}
 
 
@@ -67,7 +67,7 @@ def against_the_peer():
             while True:
                 (time, found), peer_memory = in_new_process(peer, network, state, bond, accuracy)
                 error = abs(found - output.value).max()
-                if error < accuracy or time > PATIENCE * later or bond == 1024:
+                if error < accuracy or time > PATIENCE or bond == 1024:
                     break
                 bond *= 2
             row = {"qubits": qubits, "χ": state.chi, "first s": first, "s": later, "GB": memory}

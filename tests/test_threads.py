@@ -18,7 +18,7 @@ def test_threads_change_no_result_and_are_handed_back():
             *network.probabilities(state),
             *network.probabilities(state, memory=0.02),
             mq.segment_inversion(state, 16),
-            *mq.string_order(batch, "ZY", "X", "YZ", 12),
+            *mq.string_order(batch, "ZY", "X", "YZ", 8),
         ]
 
     alone = results()
