@@ -20,7 +20,7 @@ from tenpy.networks.site import Site
 from mpsqcnn.arrays import Array, thin_svd
 from mpsqcnn.groundstate.chain import Chain
 from mpsqcnn.groundstate.environments import Side, boundary, grow, mirrored_site
-from mpsqcnn.groundstate.lanczos import TwoSiteProblem, lowest_eigenpair
+from mpsqcnn.groundstate.lanczos import TwoSiteProblem, lowest_eigenpair, pair_matrix
 from mpsqcnn.groundstate.overlaps import Projection
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, joined
@@ -46,7 +46,7 @@ class Engine(TwoSiteDMRGEngine):
         self.mixings = 0
         count, infinite = len(start.tensors), isinstance(start, InfiniteMPS)
         self._mpo = chain.sites(0, count)
-        self._pairs = [_pair_matrix(*chain.sites(site, site + 2)) for site in range(chain.cell)]
+        self._pairs = [pair_matrix(*chain.sites(site, site + 2)) for site in range(chain.cell)]
         if infinite:
             left, right = (
                 Side(start, chain, from_right).environments(extra_sites)[0][0]
@@ -178,12 +178,6 @@ class Engine(TwoSiteDMRGEngine):
         self.discarded = max(self.discarded, float(values[keep:] @ values[keep:]))
         kept = values[:keep]
         return u[:, :keep], kept / np.sqrt(kept @ kept), vh[:keep]
-
-
-def _pair_matrix(first: Array, second: Array) -> Array:
-    """Two MPO tensors as the matrix (out·out·right, left·in·in)."""
-    pair = np.tensordot(first, second, (1, 0)).transpose(1, 4, 3, 0, 2, 5)
-    return pair.reshape(len(first) * first.shape[2] ** 2, -1)
 
 
 def _centre(psi: Any, site: int) -> Array:

@@ -20,6 +20,7 @@ from mpsqcnn.groundstate.low_space import LowSpace
 from mpsqcnn.groundstate.mean_field import distinct, local_minima, roughened
 from mpsqcnn.groundstate.overlaps import matrix_element, overlaps, superposition
 from mpsqcnn.groundstate.settings import GroundState, Settings
+from mpsqcnn.groundstate.wells import deepest_wells
 from mpsqcnn.states.finite import FiniteMPS
 
 _SCREENING_CHI = 8
@@ -50,6 +51,7 @@ def solve_finite(
         lower, starts = [level.state for level in levels], patterns
         if lower:
             starts = [_stirred(state, rng) for state in _with_images(lower[0])] + patterns[:2]
+            starts += deepest_wells(chain, lower, rng)
         engine = _screened(chain, [*starts, space.lowest(lower)], settings, lower)
         levels.append(_relaxed(engine, chain, settings))
     levels = sorted(_separated(levels, chain, settings), key=_by_energy)

@@ -35,7 +35,8 @@ def test_levels_against_exact_diagonalisation(terms, length):
         *(("nearly classical", seed) for seed in (3, 13, 36)),
         *(("classical", seed) for seed in (7, 9, 15, 24, 33)),
         *(("stabilisers", seed) for seed in (7, 29)),
-        *(("disordered Ising", seed) for seed in (0, 1)),
+        *(("disordered Ising", seed) for seed in (5002, 5037)),
+        ("free fermions", 5006),
     ],
 )
 def test_levels_that_no_local_change_leads_to(kind, seed):
