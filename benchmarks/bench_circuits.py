@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 import mpsqcnn as mq
 from measure import HERE, critical_state, in_new_process, once, report, seconds
 
-ACCURACIES = (1e-8, 1e-3)  # asked of the peer; our contraction is exact in any case
+ACCURACIES = (1e-7, 1e-3)  # asked of the peer; our contraction is exact in any case
 PATIENCE = 20  # seconds: the peer's bond is doubled until it is accurate, or takes this long
 ONE_WINDOW = {"average_offsets": False, "average_symmetry": False}
 
