@@ -8,13 +8,13 @@ import sys
 import numpy as np
 
 import mpsqcnn as mq
-from measure import fermions, report
+from measure import energy_scale, fermions, report
 from mpsqcnn.workers import Pool, worker_count
 
 
 def check(seed, chi_max):
     terms = fermions.random_terms(np.random.default_rng(seed))
-    scale = np.sqrt(sum(np.mean(np.square(coefficients)) for coefficients in terms.values()))
+    scale = energy_scale(terms)
     exact, found = (
         fermions.FreeChain(terms),
         mq.ground_state(mq.Hamiltonian(terms), chi_max=chi_max),

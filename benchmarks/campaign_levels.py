@@ -9,14 +9,10 @@ from importlib import import_module
 import numpy as np
 
 import mpsqcnn as mq
-from measure import report
+from measure import energy_scale, report
 from mpsqcnn.workers import Pool, worker_count
 
 exact = import_module("exact_levels")  # from the tests, which `measure` puts on the path
-
-
-def scale(terms):
-    return np.sqrt(sum(np.mean(np.square(coefficients)) for coefficients in terms.values()))
 
 
 def open_error(kind, seed):
@@ -24,13 +20,13 @@ def open_error(kind, seed):
     terms, length, levels = exact.solved_chain(kind, seed)
     found = mq.ground_state(mq.Hamiltonian(terms), length, excitations=len(levels) - 1, chi_max=48)
     energies = found.energy * length + np.array([0, *found.excitations])
-    return abs(energies - levels).max() / scale(terms) if found.converged else np.nan
+    return abs(energies - levels).max() / energy_scale(terms) if found.converged else np.nan
 
 
 def infinite_error(kind, seed):
     terms, energy = exact.solved_infinite_chain(kind, seed)
     found = mq.ground_state(mq.Hamiltonian(terms), chi_max=48)
-    return abs(found.energy - energy) / scale(terms) if found.converged else np.nan
+    return abs(found.energy - energy) / energy_scale(terms) if found.converged else np.nan
 
 
 PARTS = [

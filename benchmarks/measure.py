@@ -45,6 +45,10 @@ def critical_state(chi):
     return mq.InfiniteMPS(state.tensors)
 
 
+def energy_scale(terms):
+    return np.sqrt(sum(np.mean(np.square(coefficients)) for coefficients in terms.values()))
+
+
 def report(name, rows):
     """Print a table, and keep it in results/."""
     table = pd.DataFrame(rows)

@@ -5,7 +5,7 @@ that plans a QCNN in a tenth of a second, and it can count what a general path f
 told about: a backward pass only where a gradient flows, and register tiles that are partly empty.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,11 @@ _STEPS_PER_DOUBLING = 8  # a leg's dimension is held as round(8 log2 d), in one 
 _TILE = 4  # a product with fewer rows or columns takes as long as one with this many
 
 _Operand = tuple[float, Any, float]  # its size, whether a gradient flows to it, and its discount
+
+
+def leg_sizes(legs: Iterable[Sequence[str]], shapes: Iterable[Sequence[int]]) -> dict[Any, int]:
+    pairs = zip(legs, shapes, strict=True)
+    return {leg: size for names, shape in pairs for leg, size in zip(names, shape, strict=True)}
 
 
 def contraction_order(

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mpsqcnn.arrays import Array, dagger, thin_svd
+from mpsqcnn.arrays import Array, thin_svd
 from mpsqcnn.groundstate.chain import Chain
 from mpsqcnn.groundstate.environments import boundary, grow
 from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.mps import joined
+from mpsqcnn.states.transfer import leftward_map
 
 
 def overlaps(bras: Sequence[Array], kets: Sequence[Array]) -> Array:
@@ -62,5 +63,4 @@ class Projection:
 
 
 def _extended(partial: Array, bra: Array, ket: Array) -> Array:
-    carried = (partial @ ket.reshape(len(ket), -1)).reshape(-1, ket.shape[2])
-    return dagger(bra.reshape(-1, bra.shape[2])) @ carried
+    return leftward_map([ket.T], [bra.T])(partial.T).T

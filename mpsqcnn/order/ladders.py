@@ -15,6 +15,7 @@ import numpy as np
 from mpsqcnn.arrays import Array, dagger, triangular_factor
 from mpsqcnn.errors import InputError
 from mpsqcnn.order.kernels import carry, factorised
+from mpsqcnn.ordering import leg_sizes
 from mpsqcnn.states.mps import joined, padded_stack
 from mpsqcnn.states.transfer import mirrored
 
@@ -156,11 +157,7 @@ def _contracted(uses: Sequence[Use], ladders: list[Ladder], rank: int | None) ->
 
 @lru_cache(maxsize=256)
 def _tree(labels: tuple[tuple[str, ...], ...], shapes: tuple[tuple[int, ...], ...]) -> Any:
-    sizes = {
-        leg: n
-        for legs, shape in zip(labels, shapes, strict=True)
-        for leg, n in zip(legs, shape, strict=True)
-    }
+    sizes = leg_sizes(labels, shapes)
     path = cotengra.array_contract_path(labels, (), sizes, optimize="optimal", cache=False)
     tree = cotengra.ContractionTree.from_path(labels, (), sizes, path=path)
     return (

@@ -10,11 +10,11 @@ import numpy as np
 from mpsqcnn.arrays import Array
 from mpsqcnn.groundstate.environments import grow
 from mpsqcnn.operators.spins import PAULIS
-from mpsqcnn.ordering import contraction_order
+from mpsqcnn.ordering import contraction_order, leg_sizes
 from mpsqcnn.qcnn.evolution import Stop
 from mpsqcnn.qcnn.light_cone import LightCone
 from mpsqcnn.qcnn.pauli_sites import PauliSite
-from mpsqcnn.qcnn.plan import Cost, Plan, leg_sizes
+from mpsqcnn.qcnn.plan import Cost, Plan
 from mpsqcnn.qcnn.products import Operand
 from mpsqcnn.states.mps import joined
 from mpsqcnn.threads import share_out
@@ -110,7 +110,7 @@ class Contraction:
             if scale not in self._orders:
                 self._orders[scale] = contraction_order(
                     self._inputs,
-                    leg_sizes(self._inputs, operands),
+                    leg_sizes(self._inputs, (operand.shape for operand in operands)),
                     _TRAFFIC,
                     attempts=2 if len(operands) < 100 else 4 if len(operands) < 250 else 1,
                     discounts=[getattr(operand, "discount", 1.0) for operand in operands],

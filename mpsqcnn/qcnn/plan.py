@@ -10,6 +10,7 @@ import numpy as np
 import quimb.tensor as qtn
 
 from mpsqcnn.arrays import Array
+from mpsqcnn.ordering import leg_sizes
 from mpsqcnn.qcnn.pauli_sites import PauliSite
 from mpsqcnn.qcnn.products import Operand, tensordot
 
@@ -36,7 +37,7 @@ class Plan:
         memory: float,
     ) -> None:
         self._inputs, self._output, self._order = inputs, output, order
-        self._sizes = leg_sizes(inputs, operands)
+        self._sizes = leg_sizes(inputs, (operand.shape for operand in operands))
         self._sites = {k: site for k, site in enumerate(operands) if isinstance(site, PauliSite)}
         whole = {*output, *(inputs[k][end] for k in self._sites for end in (0, -1))}
         self._sliced: list[str] = []
@@ -95,8 +96,3 @@ class Plan:
         return tensor in self._sites and self._sites[tensor].can_apply(
             tuple(k for k, leg in enumerate(self._inputs[tensor]) if leg in summed)
         )
-
-
-def leg_sizes(inputs: Sequence[Legs], operands: Sequence[Operand]) -> dict[Any, int]:
-    pairs = zip(inputs, operands, strict=True)
-    return {leg: size for legs, a in pairs for leg, size in zip(legs, a.shape, strict=True)}
