@@ -7,7 +7,7 @@ import numpy as np
 
 import mpsqcnn as mq
 from measure import HERE, fermions, report
-from mpsqcnn.workers import Pool, worker_count
+from mpsqcnn._support.workers import Pool, worker_count
 
 SAMPLES, SEED = 48_000, 2027
 STORE = HERE.parent / "figures" / "states"

@@ -7,9 +7,9 @@ import pennylane as qml
 
 import mpsqcnn as mq
 from measure import in_new_process, report, seconds
+from mpsqcnn.circuits.gates import gates_from_parameters
 from mpsqcnn.operators.spins import PAULI_PAIRS
 from mpsqcnn.operators.symmetry import as_symmetry
-from mpsqcnn.qcnn.gates import gates_from_parameters
 from mpsqcnn.training.classes import training_classes
 from mpsqcnn.training.optimisers import REFRESH, Whitened
 from mpsqcnn.training.simulator import Simulator

@@ -9,7 +9,7 @@ import numpy as np
 
 import mpsqcnn as mq
 from measure import energy_scale, fermions, report
-from mpsqcnn.workers import Pool, worker_count
+from mpsqcnn._support.workers import Pool, worker_count
 
 
 def check(seed, chi_max):

@@ -10,7 +10,7 @@ import numpy as np
 
 import mpsqcnn as mq
 from measure import energy_scale, report
-from mpsqcnn.workers import Pool, worker_count
+from mpsqcnn._support.workers import Pool, worker_count
 
 exact = import_module("exact_levels")  # from the tests, which `measure` puts on the path
 

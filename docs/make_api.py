@@ -11,10 +11,14 @@ TOPICS = {
     "groundstate": "Ground states",
     "states": "States",
     "order": "Order parameters",
-    "qcnn": "Circuits",
+    "phases": "Phases",
+    "circuits": "Circuits",
+    "simulation": "Circuits on states",
     "training": "Training",
-    "study": "Studies and pictures",
-    "errors": "Errors",
+    "experiment": "Devices",
+    "plotting": "Pictures",
+    "study": "Studies",
+    "_support": "Errors",
 }
 
 

@@ -12,7 +12,10 @@ import mpsqcnn as mq
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "figures" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-LAYERS = ["operators", "states", "groundstate", "order", "qcnn", "training", "study", "cli"]
+LAYERS = [
+    "_support", "operators", "states", "groundstate", "order", "phases", "simulation", "circuits",
+    "training", "experiment", "plotting", "study", "cli",
+]  # fmt: skip
 
 
 def blocks(page, language):
@@ -59,8 +62,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_imports_point_one_way():
-    for path in (ROOT / "mpsqcnn").glob("*/*.py"):
-        allowed = LAYERS[: LAYERS.index(path.parent.name) + 1]
+    for path in (ROOT / "mpsqcnn").glob("*/**/*.py"):
+        allowed = LAYERS[: LAYERS.index(path.relative_to(ROOT).parts[1]) + 1]
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("mpsqcnn."):
                 layer = node.module.split(".")[1]

@@ -51,7 +51,7 @@ def main() -> None:
     try:
         app(prog_name="mpsqcnn")
     except (ValueError, OSError) as error:
-        from mpsqcnn.errors import InputError
+        from mpsqcnn._support.errors import InputError
 
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename2 or error.filename}: {error.strerror}"

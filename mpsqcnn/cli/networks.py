@@ -10,7 +10,7 @@ from typer import Option
 from mpsqcnn.cli.options import Disordered, Network, Strength, Workers
 
 if TYPE_CHECKING:
-    from mpsqcnn.qcnn.network import QCNN
+    from mpsqcnn.circuits.network import QCNN
 
 
 def train(
@@ -41,7 +41,7 @@ def train(
 ) -> None:
     """Train a QCNN on noisy fixed points. A killed run resumes when it is run again."""
     settings = dict(locals())
-    from mpsqcnn.study import pictures, style
+    from mpsqcnn.plotting import pictures, style
     from mpsqcnn.training import protocol
 
     out = settings["out"] = out or _unused(f"{Path(symmetry).stem}-{qubits}")
@@ -72,7 +72,7 @@ def evaluate(
     seed: int = 0,
 ) -> None:
     """Test a network on fresh noisy fixed points."""
-    from mpsqcnn.qcnn.catalogue import as_network
+    from mpsqcnn.circuits.catalogue import as_network
 
     loaded = as_network(network)
     print(loaded.provenance.command or loaded)
@@ -123,9 +123,9 @@ def export(
     qasm: Annotated[int, Option(help="The version of OpenQASM: 2 or 3.")] = 2,
 ) -> None:
     """Write a network as OpenQASM, with at most three CNOTs for each two-qubit gate."""
-    from mpsqcnn import archive
-    from mpsqcnn.qcnn.catalogue import as_network, load_circuit
-    from mpsqcnn.qcnn.export import to_qasm
+    from mpsqcnn._support import archive
+    from mpsqcnn.circuits.catalogue import as_network, load_circuit
+    from mpsqcnn.experiment.qasm import to_qasm
 
     if out is None:
         print(to_qasm(load_circuit(network), qasm), end="")

@@ -70,9 +70,9 @@ def sweep(
 
 def plot(folder: Annotated[Path, Argument(help="A finished study.")], pdf: Pdf = False) -> None:
     """Redraw a study's picture without computing anything."""
-    from mpsqcnn.study import pictures
+    from mpsqcnn.study.folder import plot as redraw
 
-    pictures.plot(folder, pdf)
+    redraw(folder, pdf)
     print(f"wrote {folder / 'phase-diagram.png'}")
 
 

@@ -9,19 +9,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import eigh
 
-from mpsqcnn.arrays import Array
-from mpsqcnn.groundstate.chain import Chain
-from mpsqcnn.groundstate.engine import Engine
-from mpsqcnn.groundstate.environments import energy_per_site, unreachable_variance
-from mpsqcnn.groundstate.growth import Outcome
-from mpsqcnn.groundstate.images import distinct_images
-from mpsqcnn.groundstate.lanczos import PENALTY
-from mpsqcnn.groundstate.low_space import LowSpace
-from mpsqcnn.groundstate.mean_field import distinct, local_minima, roughened
-from mpsqcnn.groundstate.overlaps import matrix_element, overlaps, superposition
+from mpsqcnn._support.arrays import Array
+from mpsqcnn.groundstate.algorithms.engine import Engine
+from mpsqcnn.groundstate.algorithms.idmrg import Outcome
+from mpsqcnn.groundstate.algorithms.lanczos import PENALTY
+from mpsqcnn.groundstate.checks.images import distinct_images
+from mpsqcnn.groundstate.checks.variance import multi_site_variance
 from mpsqcnn.groundstate.settings import GroundState, Settings
-from mpsqcnn.groundstate.wells import deepest_wells
+from mpsqcnn.groundstate.starts.block_renormalisation import RenormalisedBlock
+from mpsqcnn.groundstate.starts.mean_field import distinct, local_minima, roughened
+from mpsqcnn.groundstate.starts.wells import deepest_wells
+from mpsqcnn.operators.mpo import ScaledMPO
+from mpsqcnn.states.environments import energy_per_site
 from mpsqcnn.states.finite import FiniteMPS
+from mpsqcnn.states.superpositions import matrix_element, overlaps, superposition
 
 _SCREENING_CHI = 8
 _STARTS = 6
@@ -40,30 +41,30 @@ class _Level(NamedTuple):
 
 
 def solve_finite(
-    chain: Chain, length: int, settings: Settings, excitations: int
+    mpo: ScaledMPO, length: int, settings: Settings, excitations: int
 ) -> GroundState[FiniteMPS]:
     """Each level is the lowest state orthogonal to those before it."""
     rng = np.random.default_rng(settings.seed)
-    patterns = [_open_ended(roughened(v, rng)) for v in _patterns(chain, length, settings, rng)]
-    space = LowSpace(chain, length, 1 + excitations, rng)
+    patterns = [_open_ended(roughened(v, rng)) for v in _patterns(mpo, length, settings, rng)]
+    space = RenormalisedBlock(mpo, length, 1 + excitations, rng)
     levels: list[_Level] = []
     for _ in range(1 + excitations):
         lower, starts = [level.state for level in levels], patterns
         if lower:
             starts = [_stirred(state, rng) for state in _with_images(lower[0])] + patterns[:2]
-            starts += deepest_wells(chain, lower, rng)
-        engine = _screened(chain, [*starts, space.lowest(lower)], settings, lower)
-        levels.append(_relaxed(engine, chain, settings))
-    levels = sorted(_separated(levels, chain, settings), key=_by_energy)
+            starts += deepest_wells(mpo, lower, rng)
+        engine = _screened(mpo, [*starts, space.lowest(lower)], settings, lower)
+        levels.append(_relaxed(engine, mpo, settings))
+    levels = sorted(_separated(levels, mpo, settings), key=_by_energy)
     lowest = levels[0]
     outcome = next((level.outcome for level in levels if level.outcome.value), Outcome.SETTLED)
-    gaps = tuple((level.energy - lowest.energy) * length * chain.scale for level in levels[1:])
+    gaps = tuple((level.energy - lowest.energy) * length * mpo.scale for level in levels[1:])
     return GroundState(
         state=lowest.state,
-        energy=lowest.energy * chain.scale + chain.mean_offset(length),
+        energy=lowest.energy * mpo.scale + mpo.mean_offset(length),
         converged=outcome is Outcome.SETTLED,
         reason=outcome.value,
-        variance=lowest.variance * chain.scale**2,
+        variance=lowest.variance * mpo.scale**2,
         discarded_weight=lowest.discarded,
         residual=lowest.residual,
         sweeps=sum(level.sweeps for level in levels),
@@ -73,17 +74,17 @@ def solve_finite(
 
 
 def _patterns(
-    chain: Chain, length: int, settings: Settings, rng: np.random.Generator
+    mpo: ScaledMPO, length: int, settings: Settings, rng: np.random.Generator
 ) -> list[Array]:
     """Product states to start from. The ends may prefer one translate, so each is tried."""
-    by_cell = local_minima(chain, settings.cell, rng)
+    by_cell = local_minima(mpo, settings.cell, rng)
     minima = distinct(state for found in by_cell.values() for state in found)
     minima.sort(key=lambda state: state.energy)
     patterns = [
-        np.resize(np.roll(state.vectors, shift, 0), (length, chain.dim))
+        np.resize(np.roll(state.vectors, shift, 0), (length, mpo.dim))
         for state in minima
         if state.energy < minima[0].energy + 0.25
-        for shift in range(0, len(state.vectors), chain.cell)
+        for shift in range(0, len(state.vectors), mpo.cell)
     ]
     return patterns[:_STARTS]
 
@@ -93,7 +94,7 @@ def _open_ended(tensors: Sequence[Array]) -> FiniteMPS:
 
 
 def _screened(
-    chain: Chain, starts: list[FiniteMPS], settings: Settings, lower: list[FiniteMPS]
+    mpo: ScaledMPO, starts: list[FiniteMPS], settings: Settings, lower: list[FiniteMPS]
 ) -> Engine:
     """One sweep at small χ from each start, and another from the two best."""
     chi = min(_SCREENING_CHI * (2 if lower else 1), settings.chi_limit)
@@ -102,7 +103,7 @@ def _screened(
         engine.sweep()
         return engine
 
-    engines = (Engine(chain, start, chi, settings.svd_min, orthogonal_to=lower) for start in starts)
+    engines = (Engine(mpo, start, chi, settings.svd_min, orthogonal_to=lower) for start in starts)
     return min(map(swept, nsmallest(2, map(swept, engines), _by_energy)), key=_by_energy)
 
 
@@ -124,10 +125,10 @@ def _stirred(state: FiniteMPS, rng: np.random.Generator) -> FiniteMPS:
     return _open_ended(tensors)
 
 
-def _relaxed(engine: Engine, chain: Chain, settings: Settings) -> _Level:
+def _relaxed(engine: Engine, mpo: ScaledMPO, settings: Settings) -> _Level:
     """Sweep, raising χ whenever it is reached, until the energy has no further to fall."""
     energies: list[float] = []
-    outcome, residual = Outcome.RESTLESS, np.inf
+    outcome, residual = Outcome.OUT_OF_SWEEPS, np.inf
     while engine.sweeps < (settings.max_sweeps or _MAX_SWEEPS):
         engine.sweep()
         if engine.widen(settings.chi_limit):
@@ -140,7 +141,7 @@ def _relaxed(engine: Engine, chain: Chain, settings: Settings) -> _Level:
         residual = recent / (1 - min(recent / (earlier + 1e-300), 0.9))
         if residual > 10 * settings.svd_min**2 + engine.discarded:
             continue
-        variance = unreachable_variance(FiniteMPS(engine.tensors()), chain)
+        variance = multi_site_variance(FiniteMPS(engine.tensors()), mpo)
         outcome = Outcome.CHI if engine.saturated else Outcome.SETTLED
         if outcome is Outcome.CHI or settings.explains(
             variance, max(engine.psi.chi), engine.mixings > 0
@@ -152,7 +153,7 @@ def _relaxed(engine: Engine, chain: Chain, settings: Settings) -> _Level:
         engine.mix(3, settings.chi_limit)
         energies = []
     state = FiniteMPS(engine.tensors())
-    energy, variance = energy_per_site(state, chain), unreachable_variance(state, chain)
+    energy, variance = energy_per_site(state, mpo), multi_site_variance(state, mpo)
     if outcome is Outcome.SETTLED and engine.energy - state.length * energy > 1e-3 * PENALTY:
         outcome = Outcome.STUCK  # it pays the penalty, so it is no level of its own
     return _Level(
@@ -160,7 +161,7 @@ def _relaxed(engine: Engine, chain: Chain, settings: Settings) -> _Level:
     )
 
 
-def _separated(levels: list[_Level], chain: Chain, settings: Settings) -> list[_Level]:
+def _separated(levels: list[_Level], mpo: ScaledMPO, settings: Settings) -> list[_Level]:
     """Diagonalise H among the levels. Sweeps alone leave nearly equal ones mixed."""
     if len(levels) == 1 or any(level.outcome is Outcome.STUCK for level in levels):
         return levels
@@ -168,15 +169,15 @@ def _separated(levels: list[_Level], chain: Chain, settings: Settings) -> list[_
     gram, matrix = np.zeros((2, len(states), len(states)), complex)
     for (row, bra), (column, ket) in combinations_with_replacement(enumerate(states), 2):
         gram[row, column] = overlaps(bra.tensors, ket.tensors).item()
-        matrix[row, column] = matrix_element(bra, chain, ket) / ket.length
+        matrix[row, column] = matrix_element(bra, mpo, ket) / ket.length
     if np.linalg.eigvalsh(gram, "U")[0] < 0.5:  # a run that failed may have repeated a level
         return levels
     energies, weights = eigh(matrix, gram, lower=False)
     lowest, *others = sorted(levels, key=_by_energy)
     if energies[0] < lowest.energy - 10 * settings.svd_min**2:
         start = superposition([s.left_tensors for s in states], weights[:, 0], settings.svd_min)
-        engine = Engine(chain, start, min(start.chi, settings.chi_limit), settings.svd_min)
-        lowest = _relaxed(engine, chain, settings)
+        engine = Engine(mpo, start, min(start.chi, settings.chi_limit), settings.svd_min)
+        lowest = _relaxed(engine, mpo, settings)
     return [
         lowest,
         *(

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from mpsqcnn.errors import real_number, whole_number
+from mpsqcnn._support.errors import real_number, whole_number
 from mpsqcnn.operators.hamiltonian import MAX_CELL
 from mpsqcnn.states.mps import MPS
 
 USUAL_CHI = 256
-MAX_CHI = 1024
-MAX_LENGTH = 1000
+MAX_SOLVER_CHI = 1024
+MAX_OPEN_CHAIN = 1000
 MAX_EXCITATIONS = 8
 
 State = TypeVar("State", bound=MPS, covariant=True)
@@ -28,7 +28,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.chi_max is not None:
-            whole_number("chi_max", self.chi_max, 1, MAX_CHI)
+            whole_number("chi_max", self.chi_max, 1, MAX_SOLVER_CHI)
         real_number("svd_min", self.svd_min, 1e-7, 1e-2)
         real_number("max_correlation_length", self.max_correlation_length, 1, 1e4)
         whole_number("seed", self.seed, 0, 2**63)

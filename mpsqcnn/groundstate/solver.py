@@ -3,20 +3,20 @@
 from contextlib import nullcontext
 from typing import Any
 
-from mpsqcnn.errors import InputError, whole_number
-from mpsqcnn.groundstate.chain import normalised_chain
+from mpsqcnn._support.errors import InputError, whole_number
+from mpsqcnn._support.threads import one_blas_thread
 from mpsqcnn.groundstate.finite import solve_finite
 from mpsqcnn.groundstate.infinite import solve_infinite
 from mpsqcnn.groundstate.settings import (
     MAX_EXCITATIONS,
-    MAX_LENGTH,
+    MAX_OPEN_CHAIN,
     USUAL_CHI,
     GroundState,
     Settings,
 )
 from mpsqcnn.groundstate.tenpy_objects import dense_mpo
 from mpsqcnn.operators.hamiltonian import MAX_CELL, Hamiltonian
-from mpsqcnn.threads import one_blas_thread
+from mpsqcnn.operators.mpo import scaled_mpo
 
 
 def ground_state(
@@ -50,24 +50,26 @@ def ground_state(
     settings = Settings(chi_max, svd_min, cell, max_correlation_length, max_sweeps, seed)
     whole_number("excitations", excitations, 0, MAX_EXCITATIONS)
     if isinstance(hamiltonian, Hamiltonian):
-        mpo = list(hamiltonian.mpo)
+        tensors = list(hamiltonian.mpo)
     else:
-        mpo = dense_mpo(hamiltonian)
+        tensors = dense_mpo(hamiltonian)
         if hamiltonian.H_MPO.finite:
-            if length not in (None, len(mpo)):
-                raise InputError(f"the TeNPy model has {len(mpo)} sites, but length is {length}")
-            length = len(mpo)
-        elif len(mpo) > MAX_CELL:
-            raise InputError(f"the unit cell may have {MAX_CELL} sites, not {len(mpo)}")
+            if length not in (None, len(tensors)):
+                raise InputError(
+                    f"the TeNPy model has {len(tensors)} sites, but length is {length}"
+                )
+            length = len(tensors)
+        elif len(tensors) > MAX_CELL:
+            raise InputError(f"the unit cell may have {MAX_CELL} sites, not {len(tensors)}")
     if length is None and excitations:
         raise InputError("excitations need an open chain: give a length")
     if length is not None:
-        whole_number("length", length, 3, MAX_LENGTH)
-        if excitations >= mpo[0].shape[2] ** min(length, 8) // 2:
+        whole_number("length", length, 3, MAX_OPEN_CHAIN)
+        if excitations >= tensors[0].shape[2] ** min(length, 8) // 2:
             raise InputError(f"{length} sites are too few for {excitations} excitations")
     # Up to the usual χ, the products are so small that BLAS threads only get in each other's way.
     with one_blas_thread() if settings.chi_limit <= USUAL_CHI else nullcontext():
-        chain = normalised_chain(mpo)
+        mpo = scaled_mpo(tensors)
         if length is None:
-            return solve_infinite(chain, settings)
-        return solve_finite(chain, length, settings, excitations)
+            return solve_infinite(mpo, settings)
+        return solve_finite(mpo, length, settings, excitations)

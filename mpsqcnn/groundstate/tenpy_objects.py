@@ -6,8 +6,8 @@ import numpy as np
 from tenpy.networks.mps import MPS as TenpyMPS
 from tenpy.networks.site import SpinHalfSite, SpinSite
 
-from mpsqcnn.arrays import Array, dagger
-from mpsqcnn.errors import InputError
+from mpsqcnn._support.arrays import Array, dagger
+from mpsqcnn._support.errors import InputError
 from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_state

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpsqcnn.arrays import Array, dagger, frozen
-from mpsqcnn.errors import InputError, real_number
+from mpsqcnn._support.arrays import Array, dagger, frozen
+from mpsqcnn._support.errors import InputError, real_number
 from mpsqcnn.operators.spins import site_operator, split_string
 
 MAX_RANGE = 24

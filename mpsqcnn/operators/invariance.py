@@ -7,7 +7,7 @@ from math import lcm, prod
 
 import numpy as np
 
-from mpsqcnn.errors import InputError
+from mpsqcnn._support.errors import InputError
 from mpsqcnn.operators.hamiltonian import Hamiltonian, Term
 from mpsqcnn.operators.spins import hermitian_basis, site_operator
 from mpsqcnn.operators.symmetry import Element, Symmetry

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from inspect import signature
 
-from mpsqcnn.errors import InputError, choose, real_number
+from mpsqcnn._support.errors import InputError, choose, real_number
 from mpsqcnn.operators.hamiltonian import Coefficient, Hamiltonian
 
 Terms = dict[str, Coefficient]

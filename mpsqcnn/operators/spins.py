@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import expm
 
-from mpsqcnn.arrays import Array, frozen
-from mpsqcnn.errors import InputError, finite_array
+from mpsqcnn._support.arrays import Array, frozen
+from mpsqcnn._support.errors import InputError, finite_array
 
 Operators = str | ArrayLike | Sequence[str | ArrayLike]
 

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg import null_space, qr
 
-from mpsqcnn.arrays import Array, dagger, frozen, is_unitary
-from mpsqcnn.errors import InputError, choose
+from mpsqcnn._support.arrays import Array, dagger, frozen, is_unitary
+from mpsqcnn._support.errors import InputError, choose
 from mpsqcnn.operators.spins import PAULI_PAIRS, Operators, kron, operator_string
 
 MAX_ORDER = 96

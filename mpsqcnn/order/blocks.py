@@ -1,12 +1,12 @@
-"""A state cut into blocks of sites, for the rows of ladders."""
+"""A state cut into blocks of sites, for the rows of mixed transfer matrices."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from mpsqcnn.arrays import Array
-from mpsqcnn.errors import real_number
-from mpsqcnn.order.ladders import Use, contract_ladders
+from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.errors import real_number
+from mpsqcnn.order.transfer_networks import Use, contract_transfers
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
 
@@ -30,7 +30,7 @@ class Cutter:
         ]
 
     def block(self, start: int, size: int, left: float, right: float) -> list[Array]:
-        """Λ^left Γ Λ … Γ Λ^right. So weighted, a ladder's small singular values matter little."""
+        """Λ^left Γ Λ … Γ Λ^right. So weighted, a block's small singular values matter little."""
         tensors = self._state.segment(size, start)
         first, last = self._schmidt_values(start), self._schmidt_values(start + size)
         tensors[0] = first[:, None, None] ** left * tensors[0][: len(first)]
@@ -38,7 +38,7 @@ class Cutter:
         return tensors
 
     def value(self, uses: Sequence[Use]) -> float:
-        return contract_ladders(uses, self._tolerance).real
+        return contract_transfers(uses, self._tolerance).real
 
     def _schmidt_values(self, bond: int) -> Array:
         """Those that matter at a block's end, where the cost goes as their number to the sixth."""

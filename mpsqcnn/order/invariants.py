@@ -1,15 +1,14 @@
-"""The invariants of Pollmann and Turner (arXiv:1204.0704), and the phase that they name."""
+"""The invariants of Pollmann and Turner (arXiv:1204.0704)."""
 
 from dataclasses import dataclass
-from itertools import combinations
 from math import nan
 
 import numpy as np
 
-from mpsqcnn.arrays import Array, dagger
-from mpsqcnn.errors import InputError, choose
+from mpsqcnn._support.arrays import Array, dagger
+from mpsqcnn._support.errors import InputError, choose
 from mpsqcnn.operators.symmetry import SYMMETRY_NAMES, Element, Symmetry, as_symmetry
-from mpsqcnn.order.overlap import Overlap, Verdict, overlap
+from mpsqcnn.order.fidelity import Overlap, Verdict, overlap
 from mpsqcnn.states.finite import infinite_part
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
@@ -27,7 +26,7 @@ class Invariant:
     - `matrices`: the projective representation U on the bond, in the Schmidt basis.
     - `eigenvalues`: the leading one of the transfer matrix between the state and its image.
       Above χ = 48, one below 0.9 is found only to about 1%.
-    - `deficits`: −ln|eigenvalue| per site. Above `tolerance`, the symmetry is broken.
+    - `deficits`: the infidelity per site, −ln|eigenvalue|. Above `tolerance`, it is broken.
     """
 
     value: complex
@@ -58,72 +57,24 @@ def spt_evidence(
         symmetry = choose("symmetry", symmetry, (*SYMMETRY_NAMES, "inversion"))
     if symmetry == "inversion":
         moved = [branch.translated(bond) for branch in whole.branches]
-        found = [_invariant(b, [overlap(b, mirrored(b.left_tensors))], 2) for b in moved]
+        found = [invariant_from(b, [overlap(b, mirrored(b.left_tensors))], 2) for b in moved]
     else:
         group = as_symmetry(symmetry, whole.dim)
-        if not _has_invariant(*group.generators):
+        if not has_invariant(*group.generators):
             raise InputError(
                 f"{group!r} has no single invariant: give one anti-unitary generator that squares "
                 "to a phase or two commuting unitary ones, or call phase()"
             )
         found = []
         for branch in whole.branches:
-            overlaps = [_overlap_at(branch, element, bond) for element in group.generators]
-            found.append(_invariant(branch.translated(bond), overlaps, len(group.elements)))
+            overlaps = [overlap_with_image(branch, element, bond) for element in group.generators]
+            found.append(invariant_from(branch.translated(bond), overlaps, len(group.elements)))
     if any(other.value != found[0].value for other in found[1:]):
         return Invariant(**{**vars(found[0]), "value": nan})
     return found[0]
 
 
-def phase(state: MPS, symmetry: str | Symmetry = "time-reversal") -> str:
-    """The phase that the invariants name: SB, trivial, SPT, other or unresolved.
-
-    SB means that some element is broken. Under z2xz2t, SPT is the cluster state's phase, and
-    the two in which K alone fractionalises are "other".
-    """
-    whole = infinite_part(state)
-    group = as_symmetry(symmetry, whole.dim)
-    labels = {_branch_phase(branch, group) for branch in whole.branches}
-    return labels.pop() if len(labels) == 1 else "unresolved"
-
-
-def leaning(state: MPS, group: Symmetry, unbroken: bool) -> str:
-    """The phase that a nearly critical state of small χ tends to, however inaccurate it is.
-
-    Between two symmetric phases such a state breaks the symmetry a little. With `unbroken`, that
-    is overlooked, and the leading eigenvector of each overlap still names one side.
-    """
-    branch = infinite_part(state).branches[0]
-    judged = branch.with_accuracy(0.002 / max(1, branch.correlation_length()))
-    return _branch_phase(judged, group, unbroken)
-
-
-def _branch_phase(state: InfiniteMPS, group: Symmetry, unbroken: bool = False) -> str:
-    overlaps = {}
-    for element in group.elements[1:]:
-        overlaps[element] = _overlap_at(state, element, 0)
-        if overlaps[element].verdict is Verdict.BROKEN and not unbroken:
-            return "SB"
-    found = {
-        elements: _invariant(state, [overlaps[g] for g in elements], len(group.elements))
-        for count in (1, 2)
-        for elements in combinations(overlaps, count)
-        if _has_invariant(*elements)
-    }
-    values = {key: np.sign(i.measured.real) if unbroken else i.value for key, i in found.items()}
-    undecided = any(each.verdict is Verdict.UNRESOLVED for each in overlaps.values())
-    if (undecided and not unbroken) or np.isnan(list(values.values())).any():
-        return "unresolved"
-    if all(value == 1 for value in values.values()):
-        return "trivial"
-    if group == as_symmetry("z2xz2t", group.dim):
-        conjugation = as_symmetry("conjugation", group.dim).generators[0]
-        if any(g.acts_like(conjugation) and value != 1 for (g, *_), value in values.items()):
-            return "other"
-    return "SPT"
-
-
-def _has_invariant(*elements: Element) -> bool:
+def has_invariant(*elements: Element) -> bool:
     """One anti-unitary element whose square is a phase, or two unitary ones that commute."""
     if [element.antiunitary for element in elements] == [True]:
         square = elements[0] * elements[0]
@@ -133,12 +84,12 @@ def _has_invariant(*elements: Element) -> bool:
     return False
 
 
-def _overlap_at(state: InfiniteMPS, element: Element, bond: int) -> Overlap:
+def overlap_with_image(state: InfiniteMPS, element: Element, bond: int) -> Overlap:
     image = state.transformed(element).translated(bond)
     return overlap(state.with_cell(image.cell).translated(bond), image.tensors)
 
 
-def _invariant(state: InfiniteMPS, overlaps: list[Overlap], order: int) -> Invariant:
+def invariant_from(state: InfiniteMPS, overlaps: list[Overlap], order: int) -> Invariant:
     """The traces are weighted by Λ², since U is accurate only where the state has weight."""
     eigenvalues, matrices, deficits, tolerances, verdicts = zip(*overlaps, strict=True)
     if len(matrices) == 1:

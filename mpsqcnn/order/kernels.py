@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpsqcnn.arrays import Array, dagger
-from mpsqcnn.jit import kernel
-from mpsqcnn.threads import share_out
+from mpsqcnn._support.arrays import Array, dagger
+from mpsqcnn._support.jit import kernel
+from mpsqcnn._support.threads import share_out
 
 _NOWHERE = np.zeros(0, np.int64)
 

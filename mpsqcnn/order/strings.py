@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpsqcnn.arrays import Array, dagger
-from mpsqcnn.errors import InputError, whole_number
+from mpsqcnn._support.arrays import Array, dagger
+from mpsqcnn._support.errors import InputError, whole_number
 from mpsqcnn.operators.spins import Operators, operator_string
+from mpsqcnn.order.fidelity import Verdict, overlap
 from mpsqcnn.order.kernels import Factors, carry, factorised
-from mpsqcnn.order.overlap import Verdict, overlap
 from mpsqcnn.states.batch import WindowBatch
 from mpsqcnn.states.finite import infinite_part
 from mpsqcnn.states.infinite import InfiniteMPS
@@ -218,12 +218,12 @@ def _limit(state: InfiniteMPS, string: _String, first: int) -> complex:
     bulk = state.with_cell(lcm(state.cell, string.pattern)).translated(first + string.left)
     bras = _acted(dagger(pattern), bulk.tensors)
     found = overlap(bulk, bras)
-    if found.deficit < -found.tolerance:
+    if found.infidelity < -found.tolerance:
         raise InputError("this string grows without limit: its bulk operators are not unitary")
     if found.verdict is not Verdict.SYMMETRIC:
         return 0.0 if found.verdict is Verdict.BROKEN else nan
     right = found.matrix
-    if np.allclose(pattern @ dagger(pattern), np.eye(state.dim)) and abs(found.deficit) < 1e-13:
+    if np.allclose(pattern @ dagger(pattern), np.eye(state.dim)) and abs(found.infidelity) < 1e-13:
         left = (bulk.schmidt_values(0)[:, None] ** 2 * right).conj()
     else:
         backwards = leftward_map(mirrored(bulk.tensors), mirrored(bras))

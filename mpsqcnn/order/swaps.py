@@ -4,18 +4,18 @@ from math import inf, lcm
 
 import numpy as np
 
-from mpsqcnn.arrays import Array
-from mpsqcnn.errors import InputError, whole_number
+from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.errors import InputError, whole_number
 from mpsqcnn.operators.symmetry import Element, Symmetry, as_symmetry
 from mpsqcnn.order.blocks import Cutter
 from mpsqcnn.order.invariants import spt_invariant
-from mpsqcnn.order.ladders import Ladder, Use
+from mpsqcnn.order.transfer_networks import MixedTransfer, Use
 from mpsqcnn.states.finite import infinite_part
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_state
 from mpsqcnn.states.transfer import leftward_map, mirrored
 
-MAX_LENGTH = 4096
+MAX_SWAPPED_SITES = 4096
 
 
 def ti_order(
@@ -41,7 +41,7 @@ def ti_order(
     """
     group = as_symmetry(symmetry, checked_state(state).dim)
     u, copies = _time_reversal(group), gap == inf
-    gap = 0 if copies else whole_number("gap", gap, 0, MAX_LENGTH)
+    gap = 0 if copies else whole_number("gap", gap, 0, MAX_SWAPPED_SITES)
     if gap % (period := _period(state, group.period)):
         raise InputError(f"the gap must be a multiple of the unit cell, {period}; got {gap}")
     if length is None or length == inf:
@@ -54,8 +54,8 @@ def ti_order(
     else:
         starts = [first, first + size, middle + gap, middle + gap + size]
         a1, a2, b1, b2 = cut.blocks(starts, size)
-    paired = Ladder(a1, [u.at(first + k).T @ tensor.conj() for k, tensor in enumerate(b1)])
-    swapped = Ladder(a2, b2)
+    paired = MixedTransfer(a1, [u.at(first + k).T @ tensor.conj() for k, tensor in enumerate(b1)])
+    swapped = MixedTransfer(a2, b2)
     # Capitals are the bra's bonds. The ket runs o A1 a A2 b (gap) c B1 d B2 e.
     ket, bra = ("bc", "bc") if copies else ("bc", "BC") if gap else ("bb", "BB")
     uses = [
@@ -66,7 +66,7 @@ def ti_order(
     ]
     if gap:
         between = cut.block(middle, gap, 0.5, 0.5)
-        uses.append(Use(Ladder(between, between), "bBcC"))
+        uses.append(Use(MixedTransfer(between, between), "bBcC"))
     return cut.value(uses)
 
 
@@ -79,7 +79,7 @@ def segment_inversion(
     _block_size(checked_state(state), length, 2)
     cut = Cutter(state, tolerance)
     (segment,) = cut.blocks([state.locate(length, start)], length)
-    return cut.value([Use(Ladder(segment, mirrored(segment)), "oeeo")])
+    return cut.value([Use(MixedTransfer(segment, mirrored(segment)), "oeeo")])
 
 
 def haegeman_order(
@@ -108,9 +108,9 @@ def haegeman_order(
         return [element.on_tensor(tensor, first + k) for k, tensor in enumerate(block)]
 
     uses = [
-        Use(Ladder(acted(h, one), three), "oBae"),
-        Use(Ladder(acted(g * h, two), two), "aAbB"),
-        Use(Ladder(acted(g, three), one), "boeA"),
+        Use(MixedTransfer(acted(h, one), three), "oBae"),
+        Use(MixedTransfer(acted(g * h, two), two), "aAbB"),
+        Use(MixedTransfer(acted(g, three), one), "boeA"),
     ]
     return cut.value(uses)
 
@@ -138,8 +138,8 @@ def partial_time_reversal(
     first = state.locate(length, start)
     cut = Cutter(state, tolerance)
     one, two = cut.blocks([first, first + size], size)
-    paired = Ladder(one, [u.on_tensor(tensor, first + k) for k, tensor in enumerate(one)])
-    swapped = Ladder(two, two)
+    paired = MixedTransfer(one, [u.on_tensor(tensor, first + k) for k, tensor in enumerate(one)])
+    swapped = MixedTransfer(two, two)
     uses = [
         Use(paired, "opab"),
         Use(paired, "opAB", conjugated=True),
@@ -151,8 +151,8 @@ def partial_time_reversal(
 
 def _mean_purity(cut: Cutter, first: int, size: int) -> float:
     halves = (cut.block(start, size, 1, 1) for start in (first, first + size))
-    ladders = (Ladder(half, half) for half in halves)
-    return sum(cut.value([Use(t, "opef"), Use(t, "opef", True)]) for t in ladders) / 2
+    transfers = (MixedTransfer(half, half) for half in halves)
+    return sum(cut.value([Use(t, "opef"), Use(t, "opef", True)]) for t in transfers) / 2
 
 
 def _limit(
@@ -184,7 +184,7 @@ def _period(state: MPS, symmetry_period: int) -> int:
 
 def _block_size(state: MPS, length: int, blocks: int, symmetry_period: int = 1) -> int:
     """A block that is no whole number of cells would mix cuts of different kinds."""
-    length = whole_number("length", length, 1, MAX_LENGTH)
+    length = whole_number("length", length, 1, MAX_SWAPPED_SITES)
     unit = blocks * _period(state, symmetry_period)
     if length % unit:
         nearest = [n for n in (length - length % unit, length - length % unit + unit) if n]

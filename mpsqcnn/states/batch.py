@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mpsqcnn.arrays import Array
+from mpsqcnn._support.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from math import lcm
 
 import numpy as np
 
-from mpsqcnn.arrays import Array, dagger
-from mpsqcnn.errors import InputError
+from mpsqcnn._support.arrays import Array, dagger
+from mpsqcnn._support.errors import InputError
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
 from mpsqcnn.states.transfer import leftward_map

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import matrix_balance
 
-from mpsqcnn.arrays import Array, dagger
-from mpsqcnn.errors import InputError
+from mpsqcnn._support.arrays import Array, dagger
+from mpsqcnn._support.errors import InputError
 from mpsqcnn.states.transfer import (
     leading_eigenpairs,
     leftward_map,

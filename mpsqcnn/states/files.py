@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mpsqcnn import archive
-from mpsqcnn.arrays import Array, dagger
-from mpsqcnn.errors import InputError
+from mpsqcnn._support import archive
+from mpsqcnn._support.arrays import Array, dagger
+from mpsqcnn._support.errors import InputError
 from mpsqcnn.states.canonical import Branch
 from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.infinite import InfiniteMPS

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mpsqcnn.arrays import frozen
-from mpsqcnn.errors import InputError, whole_number
+from mpsqcnn._support.arrays import frozen
+from mpsqcnn._support.errors import InputError, whole_number
 from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.bulk import bulk_of
 from mpsqcnn.states.canonical import right_orthonormal, schmidt_gauge

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from mpsqcnn.arrays import Array
-from mpsqcnn.errors import choose
+from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.errors import choose
 from mpsqcnn.operators.spins import PAULIS
 from mpsqcnn.states.infinite import InfiniteMPS
 

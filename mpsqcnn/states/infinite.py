@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 
-from mpsqcnn.arrays import frozen
-from mpsqcnn.errors import real_number, whole_number
+from mpsqcnn._support.arrays import frozen
+from mpsqcnn._support.errors import real_number, whole_number
 from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.canonical import Branch, canonical_branches, subleading
 from mpsqcnn.states.mps import MAX_LENGTH, MPS, checked_chain

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mpsqcnn.arrays import Array, dagger
-from mpsqcnn.errors import InputError, finite_array, whole_number
+from mpsqcnn._support.arrays import Array, dagger
+from mpsqcnn._support.errors import InputError, finite_array, whole_number
 from mpsqcnn.operators.symmetry import Element
 
 MAX_CHI = 2048

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs
 
-from mpsqcnn.arrays import Array
-from mpsqcnn.threads import one_blas_thread
+from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.threads import one_blas_thread
 
 Map = Callable[[Array], Array]
 

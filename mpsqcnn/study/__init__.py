@@ -1,1 +1,1 @@
-"""Study files, the runner, the result store, and pictures."""
+"""Study files, the runner, the store of points, and the refinement of transitions."""

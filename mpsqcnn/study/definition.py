@@ -6,21 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from mpsqcnn.archive import PathLike
-from mpsqcnn.errors import InputError, choose, real_number
+from mpsqcnn._support.archive import PathLike
+from mpsqcnn._support.errors import InputError, choose, real_number
+from mpsqcnn._support.formulas import Formula
+from mpsqcnn._support.tables import read_toml
+from mpsqcnn.circuits.catalogue import load_circuit
+from mpsqcnn.circuits.circuit import Circuit
+from mpsqcnn.circuits.network import QCNN
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.operators.invariance import breaking_term
 from mpsqcnn.operators.models import MODELS
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
-from mpsqcnn.qcnn.catalogue import load_circuit
-from mpsqcnn.qcnn.circuit import Circuit
-from mpsqcnn.qcnn.network import QCNN
+from mpsqcnn.operators.symmetry_table import SymmetryTable
 from mpsqcnn.states.infinite import InfiniteMPS
-from mpsqcnn.study.formulas import Formula
 from mpsqcnn.study.grid import Point
 from mpsqcnn.study.measurements import Call, Measurement, Network, Phase
 from mpsqcnn.study.study_file import StudyFile
-from mpsqcnn.tables import SymmetryTable, read_toml
 
 _USUAL_NETWORKS: dict[str, tuple[str, ...]] = {
     "time-reversal": ("time-reversal-8",),

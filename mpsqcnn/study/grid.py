@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from mpsqcnn.errors import InputError, real_number, whole_number
-from mpsqcnn.study.formulas import Formula
-from mpsqcnn.tables import Table
+from mpsqcnn._support.errors import InputError, real_number, whole_number
+from mpsqcnn._support.formulas import Formula
+from mpsqcnn._support.tables import Table
 
 MAX_POINTS = 100_000
 

@@ -12,16 +12,17 @@ from typing import Any, Protocol
 import numpy as np
 from pydantic import Field
 
-from mpsqcnn.errors import InputError, choose
+from mpsqcnn._support.errors import InputError, choose
+from mpsqcnn._support.tables import Table
+from mpsqcnn.circuits.circuit import Circuit
+from mpsqcnn.circuits.network import QCNN
+from mpsqcnn.circuits.shots import majority_vote
 from mpsqcnn.operators.symmetry import Symmetry
 from mpsqcnn.order import invariants, strings, swaps
-from mpsqcnn.qcnn.circuit import Circuit
-from mpsqcnn.qcnn.light_cone import DeviceNoise
-from mpsqcnn.qcnn.network import QCNN
-from mpsqcnn.qcnn.shots import majority_vote
+from mpsqcnn.phases.labels import finite_entanglement_phase, phase
+from mpsqcnn.simulation.light_cone import DeviceNoise
 from mpsqcnn.states.finite import infinite_part
 from mpsqcnn.states.mps import MPS
-from mpsqcnn.tables import Table
 from mpsqcnn.version import __version__
 
 Cells = dict[str, Any]
@@ -122,21 +123,21 @@ def _suits(name: str, symmetry: Symmetry) -> bool:
 
 @dataclass(frozen=True)
 class Phase:
-    """The invariants' label, or with `leaning`, both of the labels that refinement may need."""
+    """The invariants' label, or for a state of fixed χ both that refinement may need."""
 
     symmetry: Symmetry
-    leaning: bool = False
+    fixed_chi: bool = False
 
     @property
     def key(self) -> str:
-        return digest(__version__, "phase", self.symmetry.to_record(), self.leaning)
+        return digest(__version__, "phase", self.symmetry.to_record(), self.fixed_chi)
 
     def __call__(self, state: MPS) -> Cells:
-        if not self.leaning:
-            return {"phase": invariants.phase(state, self.symmetry)}
+        if not self.fixed_chi:
+            return {"phase": phase(state, self.symmetry)}
         return {
-            "phase": invariants.leaning(state, self.symmetry, unbroken=False),
-            "unbroken": invariants.leaning(state, self.symmetry, unbroken=True),
+            "phase": finite_entanglement_phase(state, self.symmetry, unbroken=False),
+            "unbroken": finite_entanglement_phase(state, self.symmetry, unbroken=True),
         }
 
 

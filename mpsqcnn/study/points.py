@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from mpsqcnn.errors import InputError
+from mpsqcnn._support.errors import InputError
+from mpsqcnn._support.workers import Pool
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.study.measurements import Cells, Measurement
 from mpsqcnn.study.store import Record, Store, point_key
-from mpsqcnn.workers import Pool
 
 
 class Job(NamedTuple):

@@ -1,7 +1,7 @@
 """Bisection of the places where the phase changes.
 
 Converged points cannot come arbitrarily close to a continuous transition. Once bisection meets an
-unresolved one, it goes on with states of fixed χ, which lean to one side even there. The place
+unresolved one, it goes on with states of fixed χ, which fall on one side even there. The place
 where they switch moves towards the transition as χ doubles, and that move enters the uncertainty.
 """
 
@@ -16,7 +16,7 @@ _BONDS = (16, 32, 64)
 
 
 class Probe(NamedTuple):
-    """A request for the phase at a point: the converged one, or the leaning at a fixed `chi`.
+    """A request for the phase at a point: the converged one, or that of a state of fixed `chi`.
 
     `unbroken` says that the phases on both sides are symmetric.
     """
@@ -27,7 +27,7 @@ class Probe(NamedTuple):
 
 
 class Transition(NamedTuple):
-    """`low` and `high` are the nearest converged points. `chi` is that of the last leaning."""
+    """`low` and `high` are the nearest converged points. `chi` is the last fixed one."""
 
     point: Point
     uncertainty: float
@@ -41,7 +41,7 @@ class Transition(NamedTuple):
 _Search = Generator[Probe, str, list[Transition]]
 
 
-def leaning_options(chi: int) -> dict[str, float]:
+def fixed_chi_options(chi: int) -> dict[str, float]:
     """The sweeps double with χ, so that the bias of too short a run shrinks too, and is seen to."""
     return {"chi_max": chi, "max_sweeps": 6 * chi, "max_correlation_length": 1e4}
 
@@ -89,7 +89,7 @@ def _bisect(low: Point, high: Point, before: str, after: str, tolerance: float) 
         elif label == after:
             high = middle
         elif label == "unresolved":
-            return [(yield from _lean(low, high, before, after, tolerance))]
+            return [(yield from _bisect_at_fixed_chi(low, high, before, after, tolerance))]
         else:
             first = yield from _bisect(low, middle, before, label, tolerance)
             return first + (yield from _bisect(middle, high, label, after, tolerance))
@@ -98,7 +98,7 @@ def _bisect(low: Point, high: Point, before: str, after: str, tolerance: float) 
     ]
 
 
-def _lean(
+def _bisect_at_fixed_chi(
     low: Point, high: Point, before: str, after: str, tolerance: float
 ) -> Generator[Probe, str, Transition]:
     """The two phases' edges are found apart, since at small χ they need not meet."""

@@ -8,23 +8,24 @@ from typing import Any
 
 import pandas as pd
 
-from mpsqcnn.archive import PathLike
-from mpsqcnn.errors import InputError, choose
+from mpsqcnn._support.archive import PathLike
+from mpsqcnn._support.errors import InputError, choose
+from mpsqcnn._support.progress import progress_bar
+from mpsqcnn._support.workers import Pool, worker_count
+from mpsqcnn.circuits.circuit import Circuit
+from mpsqcnn.circuits.network import QCNN
 from mpsqcnn.operators.models import MODELS
-from mpsqcnn.progress import progress_bar
-from mpsqcnn.qcnn.circuit import Circuit
-from mpsqcnn.qcnn.network import QCNN
+from mpsqcnn.plotting.pictures import draw
+from mpsqcnn.plotting.results import Outline, Results
+from mpsqcnn.plotting.style import save_picture
 from mpsqcnn.study.definition import Study
+from mpsqcnn.study.folder import write_results
 from mpsqcnn.study.grid import Point
 from mpsqcnn.study.measurements import Cells, Phase
-from mpsqcnn.study.pictures import draw
 from mpsqcnn.study.points import Job, complete
-from mpsqcnn.study.refinement import Probe, Transition, leaning_options, refine
-from mpsqcnn.study.results import Outline, Results
+from mpsqcnn.study.refinement import Probe, Transition, fixed_chi_options, refine
 from mpsqcnn.study.store import Record, Store
 from mpsqcnn.study.study_file import model_sweep
-from mpsqcnn.study.style import save_picture
-from mpsqcnn.workers import Pool, worker_count
 
 
 def sweep(
@@ -59,7 +60,7 @@ def sweep(
         table.attrs["transitions"] = transitions.to_dict("records")
     if folder and shard is None:
         results = Results(outline, table, transitions)
-        results.write(folder)
+        write_results(results, folder)
         save_picture(draw(results), folder / "phase-diagram", pdf)
     return table
 
@@ -126,19 +127,19 @@ class _Run:
     def _phases(self, probes: list[Probe], report: Callable[[int], None]) -> list[str]:
         """Converged probes also become rows of the table."""
         study, jobs = self._study, []
-        leaning = [Phase(study.symmetry, leaning=True)] if study.symmetry else []
+        at_fixed_chi = [Phase(study.symmetry, fixed_chi=True)] if study.symmetry else []
         for point, chi, _ in probes:
             hamiltonian = study.hamiltonians.get(point) or study.hamiltonian(point)
             if chi is None:
                 jobs.append(Job(hamiltonian, study.solver, list(study.columns.values())))
             else:
-                jobs.append(Job(hamiltonian, study.solver | leaning_options(chi), leaning))
+                jobs.append(Job(hamiltonian, study.solver | fixed_chi_options(chi), at_fixed_chi))
         labels = []
         for probe, record in zip(
             probes, complete(jobs, self._store, self._pool, report), strict=True
         ):
             cells = (
-                record.measured.get(leaning[0].key, {})
+                record.measured.get(at_fixed_chi[0].key, {})
                 if probe.chi
                 else self._row(probe.point, record)
             )

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mpsqcnn import archive
-from mpsqcnn.errors import InputError
+from mpsqcnn._support import archive
+from mpsqcnn._support.errors import InputError
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.states.files import pack_state, unpack_state
 from mpsqcnn.states.mps import MPS

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from mpsqcnn.errors import InputError, whole_number
-from mpsqcnn.groundstate.settings import MAX_EXCITATIONS, MAX_LENGTH, Settings
+from mpsqcnn._support.errors import InputError, whole_number
+from mpsqcnn._support.tables import Listed, Table
+from mpsqcnn.groundstate.settings import MAX_EXCITATIONS, MAX_OPEN_CHAIN, Settings
 from mpsqcnn.operators.models import TRIANGLE_SUM, Model
 from mpsqcnn.states.bulk import SHORTEST_CHAIN
 from mpsqcnn.study.grid import Grid, Triangle, is_swept
 from mpsqcnn.study.measurements import Evaluation
-from mpsqcnn.tables import Listed, Table
 
 
 def _by_name(given: Any) -> Any:
@@ -61,7 +61,7 @@ class StudyFile(Table):
         options = {**(model.solver if model else {}), **self.solver.model_dump(exclude_none=True)}
         length, excitations = options.pop("length", None), options.pop("excitations", 0)
         if length is not None:
-            whole_number("length", length, SHORTEST_CHAIN, MAX_LENGTH)
+            whole_number("length", length, SHORTEST_CHAIN, MAX_OPEN_CHAIN)
         if whole_number("excitations", excitations, 0, MAX_EXCITATIONS) and length is None:
             raise InputError("excitations need an open chain: give a length")
         return {"length": length, "excitations": excitations, **asdict(Settings(**options))}

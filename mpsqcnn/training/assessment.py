@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv
 
-from mpsqcnn.archive import PathLike
-from mpsqcnn.arrays import Array
-from mpsqcnn.errors import InputError, whole_number
+from mpsqcnn._support.archive import PathLike
+from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.errors import InputError, whole_number
+from mpsqcnn.circuits.catalogue import as_network
+from mpsqcnn.circuits.network import QCNN
+from mpsqcnn.circuits.shots import shots_needed
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
-from mpsqcnn.qcnn.catalogue import as_network
-from mpsqcnn.qcnn.network import QCNN
-from mpsqcnn.qcnn.shots import shots_needed
 from mpsqcnn.training.classes import training_classes
 from mpsqcnn.training.descent import Stream
 from mpsqcnn.training.noise import Noise, as_noise

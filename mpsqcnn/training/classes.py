@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from mpsqcnn.errors import InputError
+from mpsqcnn._support.errors import InputError
+from mpsqcnn.circuits.network import LABELS
 from mpsqcnn.operators.symmetry import Symmetry
-from mpsqcnn.qcnn.network import LABELS
 from mpsqcnn.states.canonical import fidelity
 from mpsqcnn.states.fixed_points import fixed_point
 from mpsqcnn.states.infinite import InfiniteMPS
@@ -14,7 +14,7 @@ from mpsqcnn.training.samples import Ensemble
 FixedPoint = str | InfiniteMPS
 FixedPoints = Mapping[str, FixedPoint | Sequence[FixedPoint]]
 
-MAX_CHI = 8
+MAX_FIXED_POINT_CHI = 8
 
 
 class Classes(NamedTuple):
@@ -88,9 +88,9 @@ def _checked(given: object, label: str, symmetry: Symmetry) -> InfiniteMPS:
             f"the fixed point of {label!r} must be an InfiniteMPS of qubits with a cell of 1 or 2 "
             f"sites, got {state!r}"
         )
-    if sum(branch.chi**2 for branch in state.branches) > 2 * MAX_CHI**2:
+    if sum(branch.chi**2 for branch in state.branches) > 2 * MAX_FIXED_POINT_CHI**2:
         raise InputError(
-            f"the fixed point of {label!r} has χ = {state.chi}; the limit is {MAX_CHI}"
+            f"the fixed point of {label!r} has χ = {state.chi}; the limit is {MAX_FIXED_POINT_CHI}"
         )
     branches = state.with_cell(symmetry.period).branches
     for generator in symmetry.generators:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from mpsqcnn.arrays import Array, nearest_unitary
-from mpsqcnn.qcnn.layout import Layout
+from mpsqcnn._support.arrays import Array, nearest_unitary
+from mpsqcnn.circuits.layout import Layout
 from mpsqcnn.training.noise import Noise
 from mpsqcnn.training.optimisers import Adam, Whitened
 from mpsqcnn.training.samples import Ensemble, Samples

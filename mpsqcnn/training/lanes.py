@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
-from mpsqcnn.jit import kernel
+from mpsqcnn._support.jit import kernel
 
 _WIDE = binding.get_host_cpu_features().get("avx512f")  # 32 registers of 512 bits, not 16 of 256
 LANES = 16 if _WIDE else 8

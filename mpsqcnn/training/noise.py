@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpsqcnn.arrays import Array
-from mpsqcnn.errors import real_number, whole_number
+from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.errors import real_number, whole_number
 
 MAX_LAYERS = 8
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mpsqcnn.arrays import Array, triangular_factor
-from mpsqcnn.errors import InputError, whole_number
+from mpsqcnn._support.arrays import Array, triangular_factor
+from mpsqcnn._support.errors import InputError, whole_number
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.states.batch import WindowBatch
 from mpsqcnn.states.fixed_points import fixed_point

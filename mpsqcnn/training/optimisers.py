@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from mpsqcnn.arrays import Array, dagger
-from mpsqcnn.qcnn.gates import gates_from_parameters
+from mpsqcnn._support.arrays import Array, dagger
+from mpsqcnn.circuits.gates import gates_from_parameters
 from mpsqcnn.training.pauli_basis import ROTATIONS, exponentials
 
 REFRESH = 20  # steps between two inversions of the gradients' covariance

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mpsqcnn.arrays import Array, frozen
-from mpsqcnn.jit import kernel
+from mpsqcnn._support.arrays import Array, frozen
+from mpsqcnn._support.jit import kernel
 from mpsqcnn.operators.spins import PAULI_PAIRS, hermitian_basis
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import joined

@@ -8,8 +8,8 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
-from mpsqcnn.errors import InputError
-from mpsqcnn.ordering import contraction_order
+from mpsqcnn._support.errors import InputError
+from mpsqcnn.simulation.contraction_paths import contraction_order
 from mpsqcnn.training.lanes import COLUMNS, ROWS
 
 MAX_ELEMENTS = 3 * 2**24  # 3 GB with 16 single-precision lanes

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from mpsqcnn.archive import PathLike
-from mpsqcnn.errors import InputError, choose, real_number, whole_number
+from mpsqcnn._support.archive import PathLike
+from mpsqcnn._support.errors import InputError, choose, real_number, whole_number
+from mpsqcnn._support.progress import progress_bar
+from mpsqcnn._support.workers import Pool, worker_count
+from mpsqcnn.circuits.catalogue import as_network
+from mpsqcnn.circuits.layout import Layout
+from mpsqcnn.circuits.network import QCNN, Provenance
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
-from mpsqcnn.progress import progress_bar
-from mpsqcnn.qcnn.catalogue import as_network
-from mpsqcnn.qcnn.layout import Layout
-from mpsqcnn.qcnn.network import QCNN, Provenance
 from mpsqcnn.training.classes import FixedPoints, training_classes
 from mpsqcnn.training.descent import Problem
 from mpsqcnn.training.noise import MAX_LAYERS, Noise
@@ -26,9 +27,8 @@ from mpsqcnn.training.schedules import (
     polishing_stage,
 )
 from mpsqcnn.training.simulator import Simulator
+from mpsqcnn.training.successive_halving import SuccessiveHalving
 from mpsqcnn.training.symmetry_file import read_symmetry_file
-from mpsqcnn.training.tournament import Tournament
-from mpsqcnn.workers import Pool, worker_count
 
 MAX_ROWS = 160  # the optimiser's covariance has (15·rows)² entries
 _MEMORY = 8 * 2**30  # for all workers together, unless their number is given
@@ -106,7 +106,7 @@ def train(
 
     time_reversal = symmetry == as_symmetry("time-reversal")
     in_turn = curriculum or (preset == "paper" and time_reversal)
-    lessons = []
+    rounds = []
     for layers in range(min(1, noise) if in_turn else noise, noise + 1):
         settings = (
             layout,
@@ -114,12 +114,12 @@ def train(
             Choices(steps, batch, restarts, sharpness),
         )
         if preset == "paper":
-            lessons.append([paper_stage(*settings, time_reversal)])
+            rounds.append([paper_stage(*settings, time_reversal)])
         elif polish:
-            lessons.append([polishing_stage(*settings)])
+            rounds.append([polishing_stage(*settings)])
         else:
-            lessons.append(default_stages(*settings, from_scratch=not (first or lessons)))
-    count = worker_count(workers, lessons[0][0].runs)
+            rounds.append(default_stages(*settings, from_scratch=not (first or rounds)))
+    count = worker_count(workers, rounds[0][0].runs)
     if workers is None:
         count = min(count, _MEMORY // arena)
 
@@ -128,13 +128,13 @@ def train(
     if out is not None and (Path(out).is_dir() or Path(out).suffix.lower() != ".npz"):
         raise InputError(f"a trained network is saved to a file that ends in .npz, not to {out}")
     checkpoint = None if out is None else Path(out).with_suffix(".checkpoint.npz")
-    tournament = Tournament(problem, lessons, initial, threshold, checkpoint)
+    halving = SuccessiveHalving(problem, rounds, initial, threshold, checkpoint)
     with (
         Pool(count) as pool,
-        progress_bar("training", tournament.work, progress) as report,
+        progress_bar("training", halving.work, progress) as report,
     ):
-        parameters = tournament.play(pool, report)
-    curve = np.array(tournament.standing.curve)
+        parameters = halving.play(pool, report)
+    curve = np.array(halving.progress.curve)
     own = {} if fixed_points is None else classes.states
     made = Provenance(_command(given), seed, int(curve[-1, 2]), curve, own)
     network = QCNN(layout, parameters, symmetry, classes.labels, made)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpsqcnn.arrays import Array
+from mpsqcnn._support.arrays import Array
 from mpsqcnn.operators.symmetry import Symmetry
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.training.noise import Noise

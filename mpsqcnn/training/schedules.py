@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from math import ceil, cos, pi
 from typing import NamedTuple
 
-from mpsqcnn.qcnn.layout import Layout
+from mpsqcnn.circuits.layout import Layout
 from mpsqcnn.training.noise import Noise
 
 PRESETS = ("default", "paper")

@@ -6,20 +6,20 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mpsqcnn.arrays import Array
-from mpsqcnn.errors import whole_number
-from mpsqcnn.qcnn.layout import Layout
+from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.errors import whole_number
+from mpsqcnn.circuits.layout import Layout
 from mpsqcnn.training import lanes
 from mpsqcnn.training.lanes import LANES
-from mpsqcnn.training.light_cone import GATE, addresses, sample_program
 from mpsqcnn.training.noise import Noise
 from mpsqcnn.training.pauli_basis import ROTATIONS, exponentials, transfer_matrices
 from mpsqcnn.training.program import Program
+from mpsqcnn.training.sample_network import GATE, addresses, sample_program
 from mpsqcnn.training.samples import Ensemble, Samples
 
 # From ⟨II⟩, ⟨IZ⟩, ⟨ZI⟩, ⟨ZZ⟩ to the probabilities of 00, 01, 10, 11. It is symmetric.
 _TO_PROBABILITIES = np.kron([[1, 1], [1, -1]], [[1, 1], [1, -1]]) / 4
-MAX_QUBITS = 32
+MAX_NOISY_QUBITS = 32
 _CHUNK = 8 * LANES  # samples whose noise gates are made together
 
 
@@ -29,7 +29,7 @@ class Simulator:
     def __init__(
         self, layout: Layout, ensemble: Ensemble, noise: Noise, dtype: DTypeLike = np.float32
     ) -> None:
-        whole_number("the number of qubits under noise", layout.qubits, 2, MAX_QUBITS)
+        whole_number("the number of qubits under noise", layout.qubits, 2, MAX_NOISY_QUBITS)
         self.layout, self.ensemble, self.noise, self.dtype = layout, ensemble, noise, dtype
         self.programs = {
             (label, offset): sample_program(layout, noise, tensors.shape[2], offset)

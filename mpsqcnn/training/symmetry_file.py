@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from mpsqcnn.archive import PathLike
+from mpsqcnn._support.archive import PathLike
+from mpsqcnn._support.tables import Listed, read_toml
 from mpsqcnn.operators.symmetry import Symmetry
+from mpsqcnn.operators.symmetry_table import SymmetryTable
 from mpsqcnn.states.files import load_state
-from mpsqcnn.tables import Listed, SymmetryTable, read_toml
 from mpsqcnn.training.classes import FixedPoints
 
 

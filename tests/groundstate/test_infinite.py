@@ -11,8 +11,8 @@ from free_fermions import (
     random_terms,
     symmetrised,
 )
-from mpsqcnn.qcnn.light_cone import DeviceNoise, light_cone
-from mpsqcnn.qcnn.pull_back import dense_observables
+from mpsqcnn.simulation.light_cone import DeviceNoise, light_cone
+from mpsqcnn.simulation.pull_back import dense_observables
 
 CI = cluster_ising_terms
 HEISENBERG = {"XX": 1, "YY": 1, "ZZ": 1}

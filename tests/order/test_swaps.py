@@ -14,7 +14,7 @@ from brute_force import (
     window_vector,
 )
 from free_fermions import dense
-from mpsqcnn.order import ladders
+from mpsqcnn.order import transfer_networks
 
 RZ, RX = np.diag([-1, 1, -1]), -np.eye(3)[::-1]
 RY = expm(np.pi * np.sqrt(0.5) * (np.eye(3, k=1) - np.eye(3, k=-1)))
@@ -159,11 +159,11 @@ def test_adjacent_blocks_share_a_bond_and_do_not_tend_to_the_cube():
 
 
 @pytest.mark.parametrize(("length", "gap"), [(64, 0), (128, 0), (96, 24)])
-def test_low_rank_ladders_agree_with_exact_ones(length, gap, monkeypatch):
+def test_low_rank_transfers_agree_with_exact_ones(length, gap, monkeypatch):
     state = mq.ground_state(mq.model("h2", lam=0.4), chi_max=8 if gap else 16).state
-    monkeypatch.setattr(ladders, "_TRIVIAL_WORK", 0)
+    monkeypatch.setattr(transfer_networks, "_TRIVIAL_WORK", 0)
     sketched = mq.ti_order(state, length, gap, tolerance=1e-9)
-    monkeypatch.setattr(ladders, "_TRIVIAL_WORK", np.inf)
+    monkeypatch.setattr(transfer_networks, "_TRIVIAL_WORK", np.inf)
     assert sketched == pytest.approx(mq.ti_order(state, length, gap), abs=1e-9)
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import mpsqcnn as mq
 from free_fermions import FreeChain, cluster_ising_length, cluster_ising_phase, cluster_ising_terms
+from mpsqcnn._support.workers import Pool
 from mpsqcnn.groundstate import solver
-from mpsqcnn.workers import Pool
 
 ISING = {"terms": {"ZZ": "lam - 1", "X": "-lam"}, "parameters": {"lam": [0.1, 0.3, 0.7, 0.9]}}
 

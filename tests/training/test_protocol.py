@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import binomtest
 
 import mpsqcnn as mq
-from mpsqcnn import archive
+from mpsqcnn._support import archive
 
 QUICK = {"qubits": 4, "noise": 1, "steps": 400, "restarts": 2, "workers": 1}
 

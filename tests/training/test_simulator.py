@@ -3,8 +3,8 @@ import pytest
 
 import mpsqcnn as mq
 from brute_force import apply, circuit_probabilities, gate, padded_fixed_point, window_vector
+from mpsqcnn.circuits.gates import gates_from_parameters
 from mpsqcnn.operators.symmetry import as_symmetry
-from mpsqcnn.qcnn.gates import gates_from_parameters
 from mpsqcnn.training.classes import training_classes
 from mpsqcnn.training.descent import score
 from mpsqcnn.training.optimisers import parameter_gradient

@@ -1,0 +1,1 @@
+"""Files, validation, formulas, workers, threads, compilation and progress."""

@@ -1,0 +1,85 @@
+"""Versioned files of plain arrays, written atomically and read without running any code."""
+
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.errors import InputError
+from mpsqcnn.version import __version__
+
+PathLike = str | os.PathLike[str]
+
+FORMAT_VERSIONS = {"network": 1, "circuit": 1, "state": 1, "point": 1, "checkpoint": 1, "study": 1}
+MAX_BYTES = 4 * 2**30
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` only once it is whole."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"{target} is a folder; give a file name")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write(
+    path: PathLike, kind: str, header: Mapping[str, Any], arrays: Mapping[str, Array]
+) -> None:
+    """Save a NumPy .npz whose entry `header` is JSON text."""
+    stamp = {"format": f"mpsqcnn-{kind}", "version": FORMAT_VERSIONS[kind], "mpsqcnn": __version__}
+    entries: dict[str, Any] = {"header": np.array(json.dumps({**stamp, **header})), **arrays}
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, **entries)
+
+
+@contextmanager
+def reading(path: PathLike, *kinds: str) -> Iterator[tuple[dict[str, Any], Mapping[str, Array]]]:
+    """The header and the arrays of a file of one of these kinds.
+
+    A missing or malformed entry, met anywhere in the `with` block, is reported as damage.
+    """
+    wanted = " or ".join(kinds)
+    with Path(path).open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+                if arrays.zip and sum(entry.file_size for entry in arrays.zip.filelist) > MAX_BYTES:
+                    raise InputError(f"it unpacks to more than {MAX_BYTES // 2**30} GB")
+                header = json.loads(str(arrays["header"]))
+                kind = header["format"].removeprefix("mpsqcnn-")
+                if kind not in kinds:
+                    raise InputError(f"it holds a {kind}, not a {wanted}")
+                if header["version"] > FORMAT_VERSIONS[kind]:
+                    raise InputError(f"its format {header['version']} needs a newer mpsqcnn")
+                yield header, arrays
+        except InputError as error:
+            raise InputError(f"cannot read {path}: {error}") from None
+        except (
+            zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, MemoryError,
+            LookupError, ValueError, TypeError, AttributeError,
+        ) as error:  # fmt: skip
+            raise InputError(f"{path} is damaged or is no mpsqcnn {wanted} ({error})") from None
+
+
+def numbered(name: str, arrays: Any) -> dict[str, Array]:
+    """Entries name_0, name_1, … for a sequence of arrays."""
+    return {f"{name}_{k}": array for k, array in enumerate(arrays)}
+
+
+def sequence(name: str, arrays: Mapping[str, Array], count: int) -> list[Array]:
+    """The inverse of `numbered`."""
+    return [arrays[f"{name}_{k}"] for k in range(count)]

@@ -1,0 +1,68 @@
+"""Coefficients written as formulas of the parameters. Nothing is ever passed to `eval`."""
+
+import ast
+import math
+import operator
+from collections.abc import Collection, Mapping
+
+from simpleeval import SimpleEval
+
+from mpsqcnn._support.errors import InputError, choose
+
+_FUNCTIONS = {
+    **{name: getattr(math, name) for name in ("sin", "cos", "tan", "exp", "log", "sqrt", "tanh")},
+    "abs": abs,
+    "min": min,
+    "max": max,
+}
+_OPERATORS = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: math.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+_NODES = (ast.BinOp, ast.UnaryOp, ast.Call, ast.Name, ast.Load, ast.Constant, *_OPERATORS)
+_CONSTANTS = {"pi": math.pi}
+_MAX_LENGTH = 500
+
+
+class Formula:
+    """Arithmetic on numbers and parameters, whose names may have any letter case."""
+
+    def __init__(self, given: str | float, parameters: Collection[str]) -> None:
+        self.text = str(given).strip()
+        self.uses: set[str] = set()
+        try:
+            self._tree = ast.parse(self.text[:_MAX_LENGTH], mode="eval").body
+            nodes = list(ast.walk(self._tree))
+        except (SyntaxError, ValueError):
+            nodes = []
+        numbers = all(type(n.value) in (int, float) for n in nodes if isinstance(n, ast.Constant))
+        known = nodes and all(isinstance(node, _NODES) for node in nodes)
+        if not (known and numbers) or len(self.text) > _MAX_LENGTH:
+            raise InputError(
+                f"cannot read the formula {self.text!r}: use real numbers with a decimal point, "
+                f"parameters, + - * / **, and {', '.join(_FUNCTIONS)}"
+            )
+        called = [node.func for node in nodes if isinstance(node, ast.Call)]
+        for node in nodes:
+            if isinstance(node, ast.Name):
+                choices = _FUNCTIONS if node in called else [*_CONSTANTS, *parameters]
+                try:
+                    node.id = choose(
+                        "function" if node in called else "parameter", node.id, choices
+                    )
+                except InputError as error:
+                    raise InputError(f"in the formula {self.text!r}: {error}") from None
+                self.uses.add(node.id)
+        self._evaluator = SimpleEval(_OPERATORS, _FUNCTIONS)
+
+    def __call__(self, values: Mapping[str, float]) -> float:
+        self._evaluator.names = {**_CONSTANTS, **values}
+        try:
+            return float(self._evaluator.eval(self.text, previously_parsed=self._tree))
+        except Exception as error:  # simpleeval's own, or whatever the arithmetic raises
+            raise InputError(f"the formula {self.text!r} fails: {error}") from None

@@ -1,0 +1,59 @@
+"""TOML files and plain dicts, checked against pydantic models, with errors of one line."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from mpsqcnn._support.archive import PathLike
+from mpsqcnn._support.errors import InputError, choose
+
+_MAX_BYTES = 2**22
+
+
+def _as_list(value: Any) -> Any:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+Listed = BeforeValidator(_as_list)  # one item may stand without brackets
+
+
+class Table(BaseModel):
+    """Keys may have any letter case. An unknown one is an error that suggests the right one."""
+
+    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        table = {choose("key", key, cls.model_fields): value for key, value in given.items()}
+        if len(table) < len(given):
+            raise InputError(f"a key is given twice among {', '.join(given)}")
+        return table
+
+    @classmethod
+    def checked(cls, given: Any, where: str = "") -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as invalid:
+            first = invalid.errors()[0]
+            place = ".".join(str(part) for part in (where, *first["loc"]) if part != "")
+            cause = first.get("ctx", {}).get("error") or first["msg"].lower()
+            if first["type"] not in ("value_error", "missing"):
+                cause = f"{cause}, got {first['input']!r}"
+            raise InputError(f"{place}: {cause}" if place else str(cause)) from None
+
+
+def read_toml(path: PathLike) -> dict[str, Any]:
+    if Path(path).stat().st_size > _MAX_BYTES:
+        raise InputError(f"{path} is larger than {_MAX_BYTES // 2**20} MB")
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text: save it in that encoding") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None

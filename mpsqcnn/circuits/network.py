@@ -1,0 +1,181 @@
+"""The paper's network: a circuit given by its layout and 15 parameters per gate."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mpsqcnn._support import archive
+from mpsqcnn._support.arrays import Array, frozen
+from mpsqcnn._support.errors import InputError, choose, finite_array
+from mpsqcnn.circuits.circuit import Circuit
+from mpsqcnn.circuits.gates import SWAP, gates_from_parameters, parameters_from_gates
+from mpsqcnn.circuits.layout import MAX_LAYOUT_QUBITS, Layout
+from mpsqcnn.operators.symmetry import Symmetry
+from mpsqcnn.states.files import pack_state, unpack_state
+from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.mps import MPS
+
+LABELS = ("SB", "trivial", "SPT", "unsuccessful")
+CURVE_COLUMNS = ("restart", "step", "noise", "loss", "accuracy")
+_SHIPPED = Path(__file__).with_name("networks")
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """How a network was made.
+
+    `curve` has a row of `CURVE_COLUMNS` for each stretch of training. `fixed_points` holds the
+    states of each label, if they were the user's own.
+    """
+
+    command: str = ""
+    seed: int | None = None
+    noise: int | None = None
+    curve: Array = field(default_factory=lambda: np.empty((0, len(CURVE_COLUMNS))))
+    fixed_points: Mapping[str, Sequence[InfiniteMPS]] = field(default_factory=dict)
+
+
+class QCNN(Circuit):
+    """A quantum convolutional neural network whose two measured bits name a phase.
+
+    Row r of `parameters` gives the gate exp(−(i/2) Σ θ_ab P_a⊗P_b), in the order IX, IY, …, ZZ.
+    `labels` names the bit strings 00, 01, 10 and 11.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        parameters: ArrayLike,
+        symmetry: str | Symmetry | None = None,
+        labels: Sequence[str] = LABELS,
+        provenance: Provenance | None = None,
+    ) -> None:
+        angles = finite_array("parameters", parameters)
+        if angles.shape != (layout.rows, 15) or angles.imag.any():
+            raise InputError(
+                f"parameters must be real with shape ({layout.rows}, 15), got {angles.shape}"
+            )
+        if len(set(labels)) != 4 or len(labels) != 4:
+            raise InputError(f"a network needs four different labels, got {list(labels)}")
+        self.layout, self.parameters = layout, frozen(angles.real)
+        self.provenance = provenance or Provenance()
+        self.unitaries = frozen(gates_from_parameters(self.parameters))
+        gates = [(slot.qubits, self.unitaries[slot.row]) for slot in layout.slots]
+        super().__init__(layout.qubits, gates, layout.readout, symmetry=symmetry)
+        self._labels = tuple(map(str, labels))
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self._labels
+
+    def predict(self, state: MPS, **options: Any) -> str:
+        """The label of the largest probability. The options are those of `evaluate`."""
+        return self.labels[int(np.argmax(self.probabilities(state, **options)))]
+
+    @classmethod
+    def from_parameters(
+        cls,
+        parameters: ArrayLike,
+        *,
+        depth: int = 3,
+        uniform: bool = False,
+        symmetry: str | Symmetry | None = None,
+    ) -> "QCNN":
+        """The paper's layout, its size read from the shape: (17, 15) gives 8 qubits."""
+        shape = finite_array("parameters", parameters).shape
+        sizes = []
+        for power in range(1, MAX_LAYOUT_QUBITS.bit_length()):
+            layout = Layout(2**power, depth, uniform)
+            if shape == (layout.rows, 15):
+                return cls(layout, parameters, symmetry)
+            sizes.append(f"({layout.rows}, 15) for {layout.qubits} qubits")
+        raise InputError(f"parameters must have shape {', '.join(sizes[1:4])}, …; got {shape}")
+
+    @classmethod
+    def pretrained(cls, name: str) -> "QCNN":
+        """One of the networks in `shipped_networks()`."""
+        return cls.load(_SHIPPED / f"{choose('network', name, shipped_networks())}.npz")
+
+    def grow(self) -> "QCNN":
+        """A network on twice the qubits that gives the same output, from its middle half.
+
+        The result has the free ansatz and a depth of at least 3, which the embedding needs.
+        """
+        old = self.layout
+        new = Layout(2 * old.qubits, max(old.depth, 3))
+        rows = {(slot.layer, slot.qubits): slot.row for slot in new.slots}
+        parameters = np.zeros((new.rows, 15))
+        for slot in old.slots:
+            left, right = (qubit + old.qubits // 2 for qubit in slot.qubits)
+            layer = 1 if slot is old.slots[-1] else slot.layer
+            parameters[rows[layer, (left, right)]] = self.parameters[slot.row]
+        parameters[rows[2, (right, new.qubits - 1)]] = parameters_from_gates(SWAP[None])
+        made = replace(self.provenance, command=f"{self.provenance.command}; grow()".lstrip("; "))
+        return QCNN(new, parameters, self.symmetry, self.labels, made)
+
+    def save(self, path: archive.PathLike) -> None:
+        """Write a versioned .npz file of plain arrays, with the command and seed that made it.
+
+        A path that ends in .npy gets the bare parameters instead, one row for each gate.
+        """
+        if Path(path).suffix.lower() == ".npy":
+            if self.layout.depth != 3:
+                raise InputError(f"a bare array implies depth 3, but this has {self.layout.depth}")
+            with archive.replacing(path) as draft, draft.open("wb") as file:
+                np.save(file, self.parameters[[slot.row for slot in self.layout.slots]])
+            return
+        made = self.provenance
+        arrays = {"parameters": self.parameters, "curve": made.curve}
+        fixed_points: dict[str, list[Any]] = {}
+        for label, states in made.fixed_points.items():
+            for member, state in enumerate(states):
+                record, entries = pack_state(state, f"fixed_{self.labels.index(label)}_{member}")
+                fixed_points.setdefault(label, []).append(record)
+                arrays |= entries
+        header = {
+            "layout": asdict(self.layout),
+            "symmetry": self.symmetry and self.symmetry.to_record(),
+            "labels": self.labels,
+            "command": made.command,
+            "seed": made.seed,
+            "noise": made.noise,
+            "fixed_points": fixed_points,
+        }
+        archive.write(path, "network", header, arrays)
+
+    @classmethod
+    def load(cls, path: archive.PathLike) -> "QCNN":
+        """Read a file from `save`, or a bare .npy array of parameters in the paper's layout."""
+        if Path(path).suffix.lower() == ".npy":
+            with Path(path).open("rb") as file:
+                try:
+                    return cls.from_parameters(np.lib.format.read_array(file, allow_pickle=False))
+                except (ValueError, MemoryError) as error:
+                    raise InputError(f"cannot read {path}: {error}") from None
+        with archive.reading(path, "network") as (header, arrays):
+            labels = header["labels"]
+            fixed_points: dict[str, Any] = {
+                label: [
+                    unpack_state(record, arrays, f"fixed_{labels.index(label)}_{member}")
+                    for member, record in enumerate(records)
+                ]
+                for label, records in header["fixed_points"].items()
+            }
+            made = Provenance(
+                header["command"], header["seed"], header["noise"], arrays["curve"], fixed_points
+            )
+            symmetry = header["symmetry"] and Symmetry.from_record(header["symmetry"])
+            return cls(Layout(**header["layout"]), arrays["parameters"], symmetry, labels, made)
+
+    def __repr__(self) -> str:
+        symmetry = self.symmetry.name if self.symmetry else "no symmetry"
+        return f"<QCNN: {self.qubits} qubits, {len(self.gates)} gates, {symmetry}>"
+
+
+def shipped_networks() -> list[str]:
+    """The names that `QCNN.pretrained` takes."""
+    return sorted(path.stem for path in _SHIPPED.glob("*.npz"))

@@ -1,0 +1,1 @@
+"""What lowers a state's energy: the two-site engines, Lanczos iteration and iDMRG."""

@@ -1,0 +1,1 @@
+"""Evidence that a state which has settled is the ground state."""

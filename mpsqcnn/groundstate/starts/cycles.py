@@ -1,0 +1,43 @@
+"""A periodic state cut from a long open chain.
+
+Terms of longer range, or a longer unit cell, can have their minimum at a period such as 7, and in
+too rugged a landscape for descent from random starts.
+"""
+
+import numpy as np
+
+from mpsqcnn._support.errors import InputError
+from mpsqcnn.groundstate.starts.block_renormalisation import RenormalisedBlock
+from mpsqcnn.operators.mpo import ScaledMPO
+from mpsqcnn.states.bulk import repeated
+from mpsqcnn.states.environments import Environments
+from mpsqcnn.states.infinite import InfiniteMPS
+
+LONGEST_PERIOD = 48
+_LENGTH = 3 * LONGEST_PERIOD
+_MATCHED = 8  # sites that must look alike, one period apart
+
+
+def lowest_cycle(mpo: ScaledMPO, rng: np.random.Generator) -> InfiniteMPS | None:
+    """The stretch of lowest energy after which the open chain's rough ground state repeats."""
+    state = RenormalisedBlock(mpo, _LENGTH, 1, rng).lowest([])
+    side = Environments(state, mpo, from_right=False)
+    pairs = zip(side.schmidt, side.environments()[0], strict=True)
+    energies = np.array([values**2 @ left[:, -1].diagonal().real for values, left in pairs])
+    sites = 4 if mpo.dim == 2 else 2
+    local = np.array([state.density_matrix(sites, k).ravel() for k in range(_LENGTH - sites)])
+    looks = np.column_stack([local, np.diff(energies)[: len(local)]])
+
+    candidates = []
+    for period in range(max(mpo.cell, 2), LONGEST_PERIOD + 1, mpo.cell):
+        changes = np.linalg.norm(looks[period:] - looks[:-period], axis=1)
+        mismatch = np.convolve(changes, np.ones(_MATCHED), "valid")
+        for first in range(0, len(mismatch), mpo.cell):
+            later = first + _MATCHED
+            energy = (energies[later + period] - energies[later]) / period
+            candidates.append((energy + mismatch[first] + 1e-6 * period, period, first))
+    _, period, first = min(candidates)
+    try:
+        return repeated(state, first, period, _MATCHED)
+    except InputError:  # nothing repeats, and the cell's two ends do not fit together
+        return None

@@ -1,0 +1,1 @@
+"""The name of a state's phase."""

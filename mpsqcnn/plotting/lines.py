@@ -1,0 +1,119 @@
+"""Panels for a sweep of one parameter."""
+
+from collections.abc import Sequence
+from textwrap import wrap
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mpsqcnn._support.arrays import Array
+from mpsqcnn.plotting.results import Results
+from mpsqcnn.plotting.style import COLOURS, MARKERS, label_colours, plain, symbol
+
+EXPECTATIONS = "expectations"
+EXACT: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 0.8, "marker": ""}
+
+
+def draw_lines(results: Results) -> Figure:
+    outline = results.outline
+    names = [*outline.votes, *[EXPECTATIONS] * bool(outline.expectations), *outline.measurements]
+    count = len(names)
+    figure = Figure((5.6, 1.3 + 1.7 * count))
+    ratios = [0.22] + [1] * count
+    strip, *panels = figure.subplots(count + 1, sharex=True, height_ratios=ratios, squeeze=False)[
+        :, 0
+    ]
+    phase_strip(strip, results)
+    for name, axes in zip(names, panels, strict=True):
+        line_panel(axes, results, name)
+        if name in outline.votes or name == EXPECTATIONS:
+            axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    for axes in (strip, *panels)[:-1]:
+        axes.set_xlabel("")
+    figure.suptitle(plain(outline.title))
+    return figure
+
+
+def line_panel(axes: Axes, results: Results, name: str) -> None:
+    """A trained network's probabilities, all other circuits' outputs, or one column."""
+    outline, table = results.outline, results.table
+    (parameter,) = outline.swept
+    if name in outline.votes:
+        prefix, labels = outline.votes[name]
+        for (label, colour), marker in zip(label_colours(labels).items(), MARKERS, strict=False):
+            column = f"{prefix}p_{label}"
+            _line(axes, table, parameter, column, color=colour, marker=marker, label=plain(label))
+        axes.set_ylabel("probability")
+        axes.set_title(plain(f"QCNN {name}"), loc="left")
+    elif name == EXPECTATIONS:
+        for column in outline.expectations:
+            _line(axes, table, parameter, column, label=plain(column))
+        axes.set_ylabel("QCNN output")
+    else:
+        _line(axes, table, parameter, name, label=plain(name))
+        axes.set_ylabel("\n".join(wrap(symbol(name), 26)))
+    axes.set_xlabel(symbol(parameter))
+    _mark_transitions(axes, table, parameter, outline.known_transitions)
+
+
+def cell_edges(values: Array) -> Array:
+    """The borders halfway between sorted values."""
+    if len(values) == 1:
+        return values[0] + np.array([-0.5, 0.5]) * (abs(values[0]) / 10 or 1)
+    middles = (values[1:] + values[:-1]) / 2
+    return np.concatenate([[2 * values[0] - middles[0]], middles, [2 * values[-1] - middles[-1]]])
+
+
+def phase_strip(axes: Axes, results: Results) -> None:
+    """The invariants' phase as a band of colour, with its legend above."""
+    outline, table = results.outline, results.table
+    edges = cell_edges(table[outline.swept[0]].to_numpy())
+    for label, colour in COLOURS.items():
+        if len(where := np.flatnonzero(table["phase"] == label)):
+            spans = list(zip(edges[where], np.diff(edges)[where], strict=True))
+            axes.broken_barh(spans, (0, 1), color=colour, linewidth=0.2, label=label)
+    for number, value in enumerate(outline.known_transitions):
+        axes.axvline(value, **EXACT, label=None if number else "exact")
+    if results.transitions is not None and len(found := results.transitions):
+        place = found[outline.swept[0]], [0.5] * len(found)
+        axes.errorbar(
+            *place, xerr=found["uncertainty"], fmt="o", color="black", mfc="white", label="found"
+        )
+    axes.set(xlim=edges[[0, -1]], ylim=(0, 1), yticks=[], xlabel=symbol(outline.swept[0]))
+    axes.set_ylabel("phase", rotation=0, ha="right", va="center")
+    axes.spines["left"].set_visible(False)
+    axes.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=6,
+        borderaxespad=0,
+        columnspacing=1,
+        handlelength=1.4,
+    )
+
+
+def _line(axes: Axes, table: pd.DataFrame, parameter: str, column: str, **style: Any) -> None:
+    """Points that did not converge are hollow."""
+    values = table.reindex(columns=[column])[column].astype(float)
+    (line,) = axes.plot(table[parameter], values, **style)
+    doubtful = ~table["converged"].astype(bool)
+    axes.plot(
+        table[parameter][doubtful], values[doubtful], linestyle="", color=line.get_color(),
+        marker=line.get_marker(), markersize=4, markerfacecolor="white",
+    )  # fmt: skip
+
+
+def _mark_transitions(
+    axes: Axes, table: pd.DataFrame, parameter: str, known: Sequence[float]
+) -> None:
+    """Dash the known transitions, and shade where the phase is unresolved."""
+    limits, edges = axes.get_xlim(), cell_edges(table[parameter].to_numpy())
+    for value in known:
+        axes.axvline(value, **EXACT)
+    unresolved = table["phase"] == "unresolved"
+    for k in np.flatnonzero(~table["converged"].astype(bool) if unresolved.all() else unresolved):
+        axes.axvspan(edges[k], edges[k + 1], color=COLOURS["unresolved"], linewidth=0, zorder=0)
+    axes.set_xlim(limits)

@@ -1,0 +1,79 @@
+"""One look for every picture: the Okabe–Ito colours, which colour-blind readers can tell apart."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+
+from mpsqcnn._support import archive
+
+SERIES = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
+MARKERS = ("o", "s", "D", "^", "v", "P", "*")
+COLOURS = {
+    "SB": SERIES[0],
+    "trivial": SERIES[1],
+    "SPT": SERIES[2],
+    "other": SERIES[3],
+    "unsuccessful": "#555555",
+    "unresolved": "#DDDDDD",
+}
+_SYMBOLS = {
+    "lam": r"$\lambda$",
+    "delta": r"$\Delta$",
+    "kappa": r"$\kappa$",
+    "theta": r"$\theta$",
+    "d": "$D$",
+    "h1": "$h_1$",
+    "h2": "$h_2$",
+    "g_zxz": "$g_{zxz}$",
+    "g_zz": "$g_{zz}$",
+    "g_x": "$g_x$",
+    "correlation_length": r"correlation length $\xi$",
+}
+_SETTINGS: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": cycler(color=SERIES) + cycler(marker=MARKERS),
+    "lines.markersize": 3,
+    "lines.linewidth": 1.2,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 200,
+    "text.usetex": False,
+    "pdf.fonttype": 42,
+}
+
+
+def figure_style() -> AbstractContextManager[None]:
+    """A context in which Matplotlib draws as the package's own pictures do."""
+    return mpl.rc_context(_SETTINGS)
+
+
+def plain(text: str) -> str:
+    """A user's text, which Matplotlib must not read as mathematics or as a hidden label."""
+    return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def symbol(name: str) -> str:
+    return _SYMBOLS.get(name) or plain(name)
+
+
+def label_colours(labels: Sequence[str]) -> dict[str, str]:
+    """The usual colour of each usual label, and unused ones for the user's own."""
+    spare = (colour for colour in SERIES if colour not in {COLOURS.get(label) for label in labels})
+    return {label: COLOURS.get(label) or next(spare) for label in labels}
+
+
+def save_picture(figure: Figure, stem: archive.PathLike, pdf: bool = False) -> None:
+    """Write STEM.png, and STEM.pdf if asked."""
+    with figure_style():
+        for kind in ("png", "pdf") if pdf else ("png",):
+            with archive.replacing(Path(f"{stem}.{kind}")) as draft:
+                figure.savefig(draft, format=kind)

@@ -1,1 +1,0 @@
-"""Circuits, the paper's ansatz, their evaluation on states, the shipped networks, and export."""

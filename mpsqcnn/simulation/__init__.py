@@ -1,0 +1,1 @@
+"""Gates on states: light cones, channels, the routes and contraction paths. quimb lives here."""

@@ -1,0 +1,158 @@
+"""Observables evolved backwards through a circuit, as truncated MPOs.
+
+An observable is held as a real MPS of Pauli weights, on only those qubits that it has reached.
+It does not depend on the state, so one evolution serves a whole sweep.
+"""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from mpsqcnn._support.arrays import Array, thin_svd
+from mpsqcnn.simulation.light_cone import Channel, LightCone
+from mpsqcnn.states.mps import joined
+
+_ROUNDING = 1e-13
+
+
+class Checkpoint(NamedTuple):
+    """The observables with the circuit's first `remaining` channels still to be applied.
+
+    `discarded` is the Hilbert–Schmidt norm that truncation has taken from each, which began at 1.
+    `deepest_cut` is the most that one truncation took.
+    """
+
+    remaining: int
+    qubits: tuple[int, ...]
+    observables: list[list[Array]]
+    discarded: Array
+    deepest_cut: float
+
+    @property
+    def bond(self) -> int:
+        return max(len(tensor) for tensors in self.observables for tensor in tensors)
+
+
+class Evolution:
+    """Proceeds a channel at a time, with a `Checkpoint` wherever pooling has halved the qubits.
+
+    A truncation takes a norm of at most `cutoff`, and none while a bond is below `floor`.
+    """
+
+    def __init__(self, cone: LightCone, cutoff: float, floor: int) -> None:
+        self._channels, self.remaining = cone.channels, len(cone.channels)
+        self._strings = [_String(cone.readout, string, cutoff, floor) for string in cone.strings]
+        self._halvings = _halvings(cone)
+        self.bond, self._growth, self._fullest = 1, 1.0, 4 ** min(cone.width // 2, 16)
+        self.checkpoints = [self._checkpoint()]
+
+    @property
+    def coming_bond(self) -> float:
+        """What to expect after the next gate, if the bond grows as it last did."""
+        return min(self.bond * min(self._growth, 4), self._fullest)
+
+    def reach(self, remaining: int) -> Checkpoint:
+        while self.remaining > remaining:
+            self.step()
+        return next(
+            checkpoint for checkpoint in self.checkpoints if checkpoint.remaining == remaining
+        )
+
+    def step(self) -> None:
+        self.remaining -= 1
+        for string in self._strings:
+            string.apply(self._channels[self.remaining])
+        bond = max(string.largest_bond for string in self._strings)
+        if bond > self.bond:
+            self.bond, self._growth = bond, bond / self.bond
+        if self.remaining in self._halvings:
+            self.checkpoints.append(self._checkpoint())
+
+    def _checkpoint(self) -> Checkpoint:
+        observables = [list(string.tensors) for string in self._strings]
+        discarded = np.sqrt([string.discarded for string in self._strings])
+        deepest = max(string.deepest_cut for string in self._strings)
+        return Checkpoint(
+            self.remaining, tuple(self._strings[0].qubits), observables, discarded, deepest
+        )
+
+
+def _halvings(cone: LightCone) -> set[int]:
+    """After how many channels the qubits that are still to be used have halved, each time."""
+    last_use = {q: k + 1 for k, channel in enumerate(cone.channels) for q in channel.qubits}
+    retired = sorted(after for qubit, after in last_use.items() if qubit not in cone.readout)
+    found, total = {0}, len(retired) + len(cone.readout)
+    live = total // 2
+    while live >= len(cone.readout):
+        found.add(retired[total - live - 1])
+        live //= 2
+    return found
+
+
+class _String:
+    """One observable, in mixed canonical form."""
+
+    def __init__(self, qubits: Sequence[int], weights: Array, cutoff: float, floor: int) -> None:
+        order = np.argsort(qubits)
+        self.qubits = [qubits[k] for k in order]
+        norms = np.linalg.norm(weights, axis=1)
+        self.tensors = [(weights[k] / (norms[k] or 1)).reshape(1, 4, 1) for k in order]
+        self.tensors[0] = self.tensors[0] * norms.prod()
+        self.discarded, self.deepest_cut, self.largest_bond = 0.0, 0.0, 1
+        self._centre, self._cutoff, self._floor = 0, cutoff, floor
+
+    def apply(self, channel: Channel) -> None:
+        for qubit in channel.qubits:
+            self._reach(qubit)
+        places = sorted(bisect_left(self.qubits, qubit) for qubit in channel.qubits)
+        # Distant qubits are swapped next to the first, and back afterwards.
+        swaps = [
+            k for n, place in enumerate(places) for k in range(place - 1, places[0] + n - 1, -1)
+        ]
+        for place in swaps:
+            self._rewrite(place, self._block(place, 2).swapaxes(1, 2))
+        axes = [sorted(channel.qubits).index(qubit) + 1 for qubit in channel.qubits]
+        outputs = list(range(len(axes)))
+        block = np.tensordot(channel.matrix, self._block(places[0], len(axes)), (outputs, axes))
+        self._rewrite(places[0], np.moveaxis(block, outputs, axes))
+        for place in reversed(swaps):
+            self._rewrite(place, self._block(place, 2).swapaxes(1, 2))
+
+    def _reach(self, qubit: int) -> None:
+        place = bisect_left(self.qubits, qubit)
+        if self.qubits[place : place + 1] != [qubit]:
+            bond = self.tensors[place - 1].shape[2] if place else 1
+            self.qubits.insert(place, qubit)
+            self.tensors.insert(place, np.eye(bond)[:, None] * np.eye(4)[0][:, None])
+            self._centre += place <= self._centre
+
+    def _block(self, first: int, count: int) -> Array:
+        """Adjacent tensors as one, with the centre of orthogonality among them."""
+        tensors = self.tensors
+        for k in range(self._centre, first):
+            q, r = np.linalg.qr(tensors[k].reshape(-1, tensors[k].shape[2]))
+            tensors[k] = q.reshape(len(tensors[k]), 4, -1)
+            tensors[k + 1] = (r @ tensors[k + 1].reshape(r.shape[1], -1)).reshape(len(r), 4, -1)
+        for k in range(self._centre, first + count - 1, -1):
+            q, r = np.linalg.qr(tensors[k].reshape(len(tensors[k]), -1).T)
+            tensors[k], tensors[k - 1] = q.T.reshape(len(r), 4, -1), tensors[k - 1] @ r.T
+        return joined(tensors[first : first + count]).reshape(len(tensors[first]), *[4] * count, -1)
+
+    def _rewrite(self, first: int, block: Array) -> None:
+        for k in range(first + block.ndim - 3, first, -1):
+            matrix = block.reshape(-1, 4 * block.shape[-1])
+            u, values, vh = thin_svd(matrix)
+            tails = np.cumsum(values[::-1] ** 2)[::-1]
+            rank = int(np.count_nonzero(values > _ROUNDING * values[0]))
+            needed = int(np.count_nonzero(tails > self._cutoff**2))
+            keep = max(1, min(rank, max(needed, self._floor)))
+            if keep < rank:
+                self.discarded += tails[keep]
+                self.deepest_cut = max(self.deepest_cut, sqrt(tails[keep]))
+            self.largest_bond = max(self.largest_bond, keep)
+            self.tensors[k] = vh[:keep].reshape(keep, 4, -1)
+            block = (u[:, :keep] * values[:keep]).reshape(*block.shape[:-2], keep)
+        self.tensors[first], self._centre = block, first

@@ -1,0 +1,63 @@
+"""States from quimb, and windows of states as quimb MPS."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import quimb.tensor as qtn
+
+from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.errors import InputError
+from mpsqcnn.states.finite import FiniteMPS
+from mpsqcnn.states.mps import MPS, checked_state
+
+
+def from_quimb(mps: Any) -> FiniteMPS:
+    """A finite quimb `MatrixProductState` with open ends."""
+    if not isinstance(mps, qtn.MatrixProductState) or mps.num_tensors != mps.L:
+        raise InputError(f"expected a quimb MatrixProductState, got {type(mps).__name__}")
+    if mps.L > 2 and mps[0].bonds(mps[mps.L - 1]):
+        raise InputError("a cyclic quimb MPS cannot be imported")
+    # By site, since gates leave a quimb MPS's tensors out of order.
+    bonds = [[], *(list(mps[k].bonds(mps[k + 1])) for k in range(mps.L - 1)), []]
+    tensors = []
+    for site in range(mps.L):
+        tensor, physical = mps[site], mps.site_ind(site)
+        array = np.asarray(tensor.transpose(*bonds[site], physical, *bonds[site + 1]).data)
+        tensors.append(array.reshape(tensor.inds_size(bonds[site]), tensor.ind_size(physical), -1))
+    return FiniteMPS(tensors)
+
+
+def to_quimb(state: MPS, sites: int | None = None, start: int | None = None) -> Any:
+    """A window of `sites` sites as a quimb MPS, or else a whole finite state.
+
+    A window has one more site at each end, of dimension χ, that stands exactly for the rest of
+    the chain on that side. Its site k + 1 is the chain's site `start` + k.
+    """
+    if sites is not None:
+        return quimb_window(checked_state(state).window(sites, start))
+    if not isinstance(state, FiniteMPS) or state.length < 2:
+        raise InputError("give the number of sites in the window")
+    first, *inner, last = (tensor.copy() for tensor in state.tensors)
+    return qtn.MatrixProductState([first[0], *inner, last[..., 0]], shape="lpr")
+
+
+def quimb_window(window: Sequence[Array]) -> Any:
+    ends = np.eye(len(window[0]), dtype=complex), np.eye(window[-1].shape[2], dtype=complex)
+    return qtn.MatrixProductState([ends[0], *(t.copy() for t in window), ends[1]], shape="lpr")
+
+
+def quimb_density_matrix(window: Sequence[Array]) -> Array:
+    """The window's density matrix. Each half is built from its outer end, to meet in the middle."""
+    ket = quimb_window(window)
+    sites = range(1, len(window) + 1)
+    bra = ket.conj(mangle_inner=True).reindex({ket.site_ind(k): f"b{k}" for k in sites})
+    middle = len(window) // 2 + 1
+    halves = []
+    for half in (range(middle), range(ket.L - 1, middle - 1, -1)):
+        tensors = [row[site] for site in half for row in (ket, bra)]
+        in_turn = ((0, 1), *((0, left - 1) for left in range(len(tensors) - 1, 1, -1)))
+        halves.append(qtn.tensor_contract(*tensors, optimize=in_turn))
+    return (halves[0] @ halves[1]).to_dense(
+        [ket.site_ind(k) for k in sites], [f"b{k}" for k in sites]
+    )

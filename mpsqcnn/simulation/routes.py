@@ -1,0 +1,171 @@
+"""The choice between the ways to evaluate a light cone, and the error of those that truncate."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import inf, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.errors import InputError
+from mpsqcnn.simulation import pull_back
+from mpsqcnn.simulation.contraction import Contraction, sandwich
+from mpsqcnn.simulation.evolution import Checkpoint, Evolution
+from mpsqcnn.simulation.light_cone import LightCone
+from mpsqcnn.simulation.plan import Cost
+from mpsqcnn.simulation.quimb_objects import quimb_density_matrix
+
+MAX_WORK = 1e13  # multiply-adds for one window
+_CHEAP_WORK = 1e11
+_CHEAP_BOND = 48
+_CHEAP_DENSE = 2**25  # bytes
+_DENSE_WORK = 2**26
+_FLOOR = 32  # bonds this small cost nothing, so they are kept whole
+_COARSER = 4.0
+
+Windows = Sequence[Sequence[Array]]
+
+
+class Values(NamedTuple):
+    """The observables, averaged over the windows, and an error estimate for each."""
+
+    values: Array
+    errors: Array
+    method: str
+    bond: int | None = None
+
+
+class Router:
+    """Holds all that does not depend on the state, so that a sweep pays for it once."""
+
+    def __init__(self, cone: LightCone) -> None:
+        self.cone = cone
+        self._evolutions: dict[tuple[float, int], Evolution] = {}
+        self._contractions: dict[tuple[Evolution | None, int], Contraction] = {}
+
+    def values(self, windows: Windows, method: str, tolerance: float, memory: float) -> Values:
+        """`tolerance` bounds the mean of the observables' errors. `memory` is in bytes."""
+        width, count = self.cone.width, len(self.cone.strings)
+        dense_bytes = 64 * count * 4**width if width <= pull_back.MAX_WIDTH else inf
+        if method == "dense" and dense_bytes > memory:
+            raise InputError(
+                f"the dense method takes up to {pull_back.MAX_WIDTH} qubits within the memory "
+                f"limit, but this light cone has {width}"
+            )
+        chi = max(len(tensor) for tensor in windows[0])
+        is_cheap = dense_bytes <= min(memory, _CHEAP_DENSE) and 4**width * chi**2 <= _DENSE_WORK
+        if method == "dense" or (method == "auto" and is_cheap):
+            rho = sum(quimb_density_matrix(window) for window in windows) / len(windows)
+            values = (self._dense @ np.ravel(rho)).real
+            return Values(values, 0 * values, "dense")
+        try:
+            return self._to_tolerance(windows, method, tolerance, memory)
+        except BaseException:  # even Ctrl-C may have left an evolution halfway through a gate
+            self._evolutions.clear()
+            self._contractions.clear()
+            raise
+
+    def _to_tolerance(
+        self, windows: Windows, method: str, tolerance: float, memory: float
+    ) -> Values:
+        widest = max(windows, key=lambda window: max(len(tensor) for tensor in window))
+        cutoff, floor = tolerance / sqrt(2 * len(self.cone.channels) + 1), _FLOOR
+        while True:
+            evolution = self._evolution(cutoff, floor)
+            checkpoint = self._route(evolution, widest, method, memory, tolerance)
+            values = self._mean(evolution, checkpoint, windows, memory)
+            if checkpoint.remaining and not checkpoint.deepest_cut:
+                return Values(values, 0 * values, "exact")
+            errors = checkpoint.discarded
+            if checkpoint.deepest_cut:
+                # A norm alone can miss a light part of an observable that one state weighs heavily.
+                coarse = self._evolution(
+                    _COARSER * checkpoint.deepest_cut, min(floor, checkpoint.bond) // 2
+                )
+                rough = self._mean(coarse, coarse.reach(checkpoint.remaining), windows, memory)
+                errors = errors + abs(values - rough)
+            if errors.mean() <= tolerance:
+                return Values(values, errors, "evolution", checkpoint.bond)
+            cutoff, floor = cutoff / 2, 2 * floor
+
+    @cached_property
+    def _dense(self) -> Array:
+        return pull_back.dense_observables(self.cone)
+
+    def _evolution(self, cutoff: float, floor: int) -> Evolution:
+        if (cutoff, floor) not in self._evolutions:
+            self._evolutions[cutoff, floor] = Evolution(self.cone, cutoff, floor)
+        return self._evolutions[cutoff, floor]
+
+    def _contraction(self, evolution: Evolution, checkpoint: Checkpoint) -> Contraction:
+        key = (None if checkpoint is evolution.checkpoints[0] else evolution), checkpoint.remaining
+        if key not in self._contractions:
+            self._contractions[key] = Contraction(self.cone, checkpoint)
+        return self._contractions[key]
+
+    def _mean(
+        self, evolution: Evolution, checkpoint: Checkpoint, windows: Windows, memory: float
+    ) -> Array:
+        if not checkpoint.remaining:
+            return np.mean([sandwich(checkpoint, window) for window in windows], axis=0)
+        return self._contraction(evolution, checkpoint).values(windows, memory).mean(axis=0)
+
+    def _route(
+        self,
+        evolution: Evolution,
+        window: Sequence[Array],
+        method: str,
+        memory: float,
+        tolerance: float,
+    ) -> Checkpoint:
+        """How far to evolve the observables. What is left below is contracted exactly."""
+        costs: dict[int, Cost] = {}
+        best, least = None, MAX_WORK
+
+        def consider(checkpoint: Checkpoint) -> None:
+            nonlocal best, least
+            if method != "evolution" and checkpoint.remaining not in costs:
+                cost = self._contraction(evolution, checkpoint).cost(window, memory)
+                costs[checkpoint.remaining] = cost
+                if cost.bytes <= memory and cost.multiply_adds < least:
+                    best, least = checkpoint, cost.multiply_adds
+
+        needed = 0.0
+        while method != "exact" and evolution.remaining:
+            coming = evolution.coming_bond
+            # Bytes and multiply-adds for the singular values of a block of two tensors.
+            needed = 8 * 6 * (4 * coming) ** 2 * len(self.cone.strings)
+            if evolution.bond > _CHEAP_BOND or needed > memory:
+                consider(evolution.checkpoints[0])
+                if least > _CHEAP_WORK:
+                    consider(evolution.checkpoints[-1])
+                work = 30 * (4 * coming) ** 3 * len(self.cone.strings)
+                if needed > memory or work > least or least <= _CHEAP_WORK:
+                    break
+            evolution.step()
+        if method != "exact" and not evolution.remaining:
+            return evolution.checkpoints[-1]
+        consider(evolution.checkpoints[0])
+        if best is None:
+            raise InputError(
+                _refusal(costs.get(len(self.cone.channels)), needed, memory, tolerance)
+            )
+        return best
+
+
+def _refusal(exact: Cost | None, evolving: float, memory: float, tolerance: float) -> str:
+    needs = []
+    if exact and exact.bytes < inf:
+        needs.append(
+            f"exact contraction needs {exact.bytes / 2**30:.3g} GB and "
+            f"{exact.multiply_adds:.0e} operations"
+        )
+    elif exact:
+        needs.append("it has too many gates to contract exactly")
+    if evolving:
+        needs.append(f"truncating to {tolerance:g} needs at least {evolving / 2**30:.3g} GB")
+    return (
+        f"this circuit is out of reach within {memory / 2**30:.3g} GB and {MAX_WORK:.0e} "
+        f"operations: {', and '.join(needs)}; raise the tolerance or the memory, or lower χ"
+    )
