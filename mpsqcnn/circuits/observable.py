@@ -6,7 +6,7 @@ from scipy.linalg import hadamard
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError, choose, whole_number
 from mpsqcnn.circuits.circuit import Circuit
-from mpsqcnn.operators.spins import PAULI_NAMES, PAULIS
+from mpsqcnn.operators.spins import PAULI_NAMES
 from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.simulation.light_cone import DeviceNoise, light_cone
 from mpsqcnn.simulation.pull_back import MAX_WIDTH, pauli_weights
@@ -53,6 +53,5 @@ def leading_strings(
 
 def _image(weights: Array, element: Element, first: int) -> Array:
     for site in range(first, first + weights.ndim):
-        turn = np.einsum("aij,bji->ab", element.on_operator(PAULIS, site), PAULIS).real / 2
-        weights = np.tensordot(weights, turn, (0, 0))
+        weights = np.tensordot(weights, element.rotation(site), (0, 1))
     return weights

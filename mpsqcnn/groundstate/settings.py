@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from mpsqcnn._support.errors import real_number, whole_number
+from mpsqcnn._support.errors import InputError, real_number, whole_number
 from mpsqcnn.operators.hamiltonian import MAX_CELL
 from mpsqcnn.states.mps import MPS
 
@@ -19,6 +19,8 @@ State = TypeVar("State", bound=MPS, covariant=True)
 class Settings:
     """The options of `ground_state`."""
 
+    length: int | None = None
+    excitations: int = 0
     chi_max: int | None = None
     svd_min: float = 1e-5
     cell: int | None = None
@@ -27,6 +29,10 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        if self.length is not None:
+            whole_number("length", self.length, 3, MAX_OPEN_CHAIN)
+        if whole_number("excitations", self.excitations, 0, MAX_EXCITATIONS) and not self.length:
+            raise InputError("excitations need an open chain: give a length")
         if self.chi_max is not None:
             whole_number("chi_max", self.chi_max, 1, MAX_SOLVER_CHI)
         real_number("svd_min", self.svd_min, 1e-7, 1e-2)

@@ -3,13 +3,11 @@
 from contextlib import nullcontext
 from typing import Any
 
-from mpsqcnn._support.errors import InputError, whole_number
+from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.threads import one_blas_thread
 from mpsqcnn.groundstate.finite import solve_finite
 from mpsqcnn.groundstate.infinite import solve_infinite
 from mpsqcnn.groundstate.settings import (
-    MAX_EXCITATIONS,
-    MAX_OPEN_CHAIN,
     USUAL_CHI,
     GroundState,
     Settings,
@@ -47,8 +45,9 @@ def ground_state(
     >>> found.converged, round(found.energy, 6)
     (True, -3.083929)
     """
-    settings = Settings(chi_max, svd_min, cell, max_correlation_length, max_sweeps, seed)
-    whole_number("excitations", excitations, 0, MAX_EXCITATIONS)
+    options: dict[str, Any] = {
+        name: value for name, value in locals().items() if name != "hamiltonian"
+    }
     if isinstance(hamiltonian, Hamiltonian):
         tensors = list(hamiltonian.mpo)
     else:
@@ -61,12 +60,9 @@ def ground_state(
             length = len(tensors)
         elif len(tensors) > MAX_CELL:
             raise InputError(f"the unit cell may have {MAX_CELL} sites, not {len(tensors)}")
-    if length is None and excitations:
-        raise InputError("excitations need an open chain: give a length")
-    if length is not None:
-        whole_number("length", length, 3, MAX_OPEN_CHAIN)
-        if excitations >= tensors[0].shape[2] ** min(length, 8) // 2:
-            raise InputError(f"{length} sites are too few for {excitations} excitations")
+    settings = Settings(**{**options, "length": length})
+    if length and excitations >= tensors[0].shape[2] ** min(length, 8) // 2:
+        raise InputError(f"{length} sites are too few for {excitations} excitations")
     # Up to the usual χ, the products are so small that BLAS threads only get in each other's way.
     with one_blas_thread() if settings.chi_limit <= USUAL_CHI else nullcontext():
         mpo = scaled_mpo(tensors)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import expm
 
-from mpsqcnn._support.arrays import Array, frozen
+from mpsqcnn._support.arrays import Array, dagger, frozen
 from mpsqcnn._support.errors import InputError, finite_array
 
 Operators = str | ArrayLike | Sequence[str | ArrayLike]
@@ -86,3 +86,10 @@ def hermitian_basis(dim: int) -> Array:
             basis += [hop + hop.T, -1j * (hop - hop.T)]
         basis.append(np.diag([1.0] * k + [-k] + [0.0] * (dim - k - 1)).astype(complex))
     return frozen(np.array([b * np.sqrt(dim) / np.linalg.norm(b) for b in basis]).round(15))
+
+
+def adjoint_action(unitaries: Array, basis: Array) -> Array:
+    """The real matrix R[…, a, b] = tr(P_a U P_b U†)/dim, in an orthogonal Hermitian `basis`."""
+    images = unitaries[..., None, :, :] @ basis @ dagger(unitaries)[..., None, :, :]
+    rows = basis.conj().reshape(len(basis), -1)
+    return (rows @ images.reshape(*images.shape[:-2], -1).swapaxes(-1, -2)).real / basis.shape[-1]

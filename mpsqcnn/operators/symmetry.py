@@ -11,7 +11,14 @@ from scipy.linalg import null_space, qr
 
 from mpsqcnn._support.arrays import Array, dagger, frozen, is_unitary
 from mpsqcnn._support.errors import InputError, choose
-from mpsqcnn.operators.spins import PAULI_PAIRS, Operators, kron, operator_string
+from mpsqcnn.operators.spins import (
+    PAULI_PAIRS,
+    Operators,
+    adjoint_action,
+    hermitian_basis,
+    kron,
+    operator_string,
+)
 
 MAX_ORDER = 96
 MAX_PERIOD = 12
@@ -44,6 +51,12 @@ class Element:
         """g O g⁻¹ for an operator, or a stack of them, on `sites` sites from `site`."""
         u = kron([self.at(site + k) for k in range(sites)])
         return u @ (operator.conj() if self.antiunitary else operator) @ dagger(u)
+
+    def rotation(self, site: int) -> Array:
+        """The real matrix by which it acts on the weights of a site's `hermitian_basis`."""
+        basis = hermitian_basis(len(self.at(site)))
+        turn = adjoint_action(self.at(site), basis)
+        return turn * np.where(basis.imag.any(axis=(1, 2)), -1, 1) if self.antiunitary else turn
 
     def __mul__(self, other: "Element") -> "Element":
         second = other.matrices.conj() if self.antiunitary else other.matrices

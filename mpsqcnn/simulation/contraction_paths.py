@@ -67,7 +67,8 @@ def _merged_size(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> float:
 
 
 @kernel
-def _cost(first: _Operand, second: _Operand, out: float, traffic: float) -> float:
+def step_cost(first: _Operand, second: _Operand, out: float, traffic: float) -> float:
+    """The multiply-adds of one product with `out` entries, and of its gradients."""
     (a, a_flows, a_share), (b, b_flows, b_share) = first, second
     inner = np.sqrt(a * b / out)
     rows, columns = a / inner, b / inner
@@ -112,7 +113,7 @@ def _anneal(
             flows[node] = flows[a] or flows[b]
         size[node] = _merged_size(weights[node], nothing)
         if node >= count:
-            cost[node] = _cost(operand(a), operand(b), size[node], traffic)
+            cost[node] = step_cost(operand(a), operand(b), size[node], traffic)
 
     lowest, best = np.inf, children.copy()
     for sweep in range(sweeps):
@@ -126,8 +127,8 @@ def _anneal(
                 continue
             a, b = children[low, twig], children[low, 1 - twig]
             merged, merged_flows = _merged_size(weights[a], weights[c]), flows[a] or flows[c]
-            low_cost = _cost(operand(a), operand(c), merged, traffic)
-            top_cost = _cost((merged, merged_flows, 1.0), operand(b), size[top], traffic)
+            low_cost = step_cost(operand(a), operand(c), merged, traffic)
+            top_cost = step_cost((merged, merged_flows, 1.0), operand(b), size[top], traffic)
             ratio = (cost[low] + cost[top]) / (low_cost + top_cost)
             if ratio >= 1 or np.random.random() < ratio**coldness:  # noqa: NPY002
                 children[low, 1 - twig], children[top, 1 - side] = c, b

@@ -8,13 +8,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from mpsqcnn._support.arrays import Array, dagger
+from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import real_number
-from mpsqcnn.operators.spins import PAULI_NAMES, PAULIS, kron
+from mpsqcnn.operators.spins import PAULI_NAMES, PAULIS, adjoint_action, kron
+
+Label = TypeVar("Label")
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,18 @@ class LightCone(NamedTuple):
     strings: Array
 
 
+def causal_gates(
+    gates: Sequence[tuple[Sequence[int], Label]], readout: Iterable[int]
+) -> list[tuple[Sequence[int], Label]]:
+    """The (qubits, label) pairs that can influence the read-out, from the last to the first."""
+    reached, kept = set(readout), []
+    for gate in reversed(gates):
+        if reached.intersection(gate[0]):
+            reached.update(gate[0])
+            kept.append(gate)
+    return kept
+
+
 def light_cone(
     gates: Iterable[tuple[tuple[int, ...], Array]],
     readout: Sequence[int],
@@ -61,15 +75,15 @@ def light_cone(
     noise: DeviceNoise,
 ) -> LightCone:
     """The observables are the product of all measured bits, or of each subset but the empty one."""
-    reached, kept = set(readout), []
     matrices: dict[bytes, Array | None] = {}
-    for qubits, unitary in reversed(list(gates)):
-        if reached.intersection(qubits):
-            if (key := unitary.tobytes()) not in matrices:
-                matrices[key] = _pauli_matrix(unitary, len(qubits), noise.depolarising)
-            if (matrix := matrices[key]) is not None:
-                reached.update(qubits)
-                kept.append(Channel(qubits, matrix))
+    acting = []
+    for qubits, unitary in gates:
+        if (key := unitary.tobytes()) not in matrices:
+            matrices[key] = _pauli_matrix(unitary, len(qubits), noise.depolarising)
+        if (matrix := matrices[key]) is not None:
+            acting.append((qubits, matrix))
+    kept = causal_gates(acting, readout)
+    reached = {*readout, *(qubit for qubits, _ in kept for qubit in qubits)}
     first = min(reached)
     channels = tuple(Channel(tuple(q - first for q in qubits), m) for qubits, m in reversed(kept))
     measured = (1 - 2 * noise.readout) * np.eye(4)[[PAULI_NAMES.index(letter) for letter in basis]]
@@ -81,9 +95,7 @@ def light_cone(
 
 def _pauli_matrix(unitary: Array, qubits: int, depolarising: float) -> Array | None:
     """None if it does nothing, as most gates of a freshly grown network."""
-    paulis = _pauli_strings(qubits)
-    images = unitary @ paulis @ dagger(unitary)
-    matrix = np.tensordot(paulis.conj(), images, ((1, 2), (1, 2))).real / len(unitary)
+    matrix = adjoint_action(unitary, _pauli_strings(qubits))
     matrix[1:] *= 1 - depolarising
     if abs(matrix - np.eye(len(matrix))).max() < 1e-15:
         return None

@@ -10,6 +10,7 @@ import numpy as np
 import quimb.tensor as qtn
 
 from mpsqcnn._support.arrays import Array, leg_sizes
+from mpsqcnn.simulation.contraction_paths import step_cost
 from mpsqcnn.simulation.pauli_sites import PauliSite
 from mpsqcnn.simulation.products import Operand, tensordot
 
@@ -79,13 +80,17 @@ class Plan:
         work, alive, peak, widest = 0.0, sum(held), 0.0, set[str]()
         for a, b in self._order:
             shared, touched = legs[a] & legs[b], legs[a] | legs[b]
-            share, copied = 1.0, self._volume(legs[a]) + self._volume(legs[b])
+            sizes = {k: self._volume(legs[k]) for k in (a, b)}
+            shares, copied = dict.fromkeys(sizes, 1.0), sum(sizes.values())
             for site, other in ((a, b), (b, a)):
                 if self._is_applied(site, shared):
-                    share, copied = self._sites[site].discount, self._volume(legs[other])
+                    shares[site], copied = self._sites[site].discount, sizes[other]
             legs.append(touched - shared)
             held.append(self._volume(legs[-1]))
-            work, alive = work + share * self._volume(touched), alive + held[-1]
+            work += step_cost(
+                (sizes[a], False, shares[a]), (sizes[b], False, shares[b]), held[-1], 0.0
+            )
+            alive += held[-1]
             if alive + copied > peak:
                 peak, widest = alive + copied, touched
             alive -= held[a] + held[b]

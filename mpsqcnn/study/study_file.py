@@ -1,14 +1,14 @@
 """What a study file may hold."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, PlainValidator, create_model
 
-from mpsqcnn._support.errors import InputError, whole_number
+from mpsqcnn._support.errors import whole_number
 from mpsqcnn._support.tables import Listed, Table
-from mpsqcnn.groundstate.settings import MAX_EXCITATIONS, MAX_OPEN_CHAIN, Settings
+from mpsqcnn.groundstate.settings import MAX_OPEN_CHAIN, Settings
 from mpsqcnn.operators.models import TRIANGLE_SUM, Model
 from mpsqcnn.states.bulk import SHORTEST_CHAIN
 from mpsqcnn.study.grid import Grid, Triangle, is_swept
@@ -23,15 +23,12 @@ def _by_name(given: Any) -> Any:
     return {str(text).strip(): text for text in listed}
 
 
-class Solver(Table):
-    length: int | None = None
-    excitations: int | None = None
-    chi_max: int | None = None
-    svd_min: float | None = None
-    cell: int | None = None
-    max_correlation_length: float | None = None
-    max_sweeps: int | None = None
-    seed: int | None = None
+_OPTIONS: dict[str, Any] = {option.name: (option.type, None) for option in fields(Settings)}
+_Solver = create_model("Solver", __base__=Table, **_OPTIONS)
+
+
+def _solver_table(given: Any) -> Table:
+    return _Solver.model_validate(given)
 
 
 class StudyFile(Table):
@@ -46,7 +43,7 @@ class StudyFile(Table):
     measurements: Annotated[dict[str, str], BeforeValidator(_by_name)] = {}
     refine: float | None = None
     known_transitions: Annotated[list[float], Listed] | None = None
-    solver: Solver = Solver()
+    solver: Annotated[Table, PlainValidator(_solver_table)] = _Solver()
     evaluation: Evaluation = Evaluation()
 
     def grid(self, model: Model | None) -> Grid:
@@ -59,12 +56,9 @@ class StudyFile(Table):
     def solver_options(self, model: Model | None) -> dict[str, Any]:
         """Every option of `ground_state`, checked and with its default filled in."""
         options = {**(model.solver if model else {}), **self.solver.model_dump(exclude_none=True)}
-        length, excitations = options.pop("length", None), options.pop("excitations", 0)
-        if length is not None:
-            whole_number("length", length, SHORTEST_CHAIN, MAX_OPEN_CHAIN)
-        if whole_number("excitations", excitations, 0, MAX_EXCITATIONS) and length is None:
-            raise InputError("excitations need an open chain: give a length")
-        return {"length": length, "excitations": excitations, **asdict(Settings(**options))}
+        if "length" in options:  # the phase is that of the chain's bulk
+            whole_number("length", options["length"], SHORTEST_CHAIN, MAX_OPEN_CHAIN)
+        return asdict(Settings(**options))
 
 
 def model_sweep(model: Model, points: int | None) -> Mapping[str, Any]:

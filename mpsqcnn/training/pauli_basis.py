@@ -4,7 +4,8 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array, frozen
 from mpsqcnn._support.jit import kernel
-from mpsqcnn.operators.spins import PAULI_PAIRS, hermitian_basis
+from mpsqcnn.operators.spins import PAULI_PAIRS, PAULIS, hermitian_basis
+from mpsqcnn.simulation.pauli_sites import PauliSite
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import joined
 
@@ -18,7 +19,7 @@ ROTATIONS = frozen(_PRODUCTS.imag / 4)
 
 
 def transfer_matrices(gates: Array) -> Array:
-    """R[a, b, n] = tr(P_a U P_b U†)/4 for gates U[:, :, n]."""
+    """`adjoint_action` for many two-qubit gates U[:, :, n], with n in the SIMD lanes."""
     real, imag = np.ascontiguousarray(gates.real), np.ascontiguousarray(gates.imag)
     return _transfer(real, imag, _COLUMNS, _ENTRIES.astype(gates.dtype))
 
@@ -41,11 +42,11 @@ def pauli_tensor(state: InfiniteMPS, start: int) -> Array:
     """
     blocks, left, right = [], [], []
     for branch in state.branches:
-        pair, weights = joined(branch.segment(2, start)), branch.schmidt_values(start) ** 2
+        weights = branch.schmidt_values(start) ** 2
         basis = hermitian_basis(len(weights))
-        closed = np.tensordot(np.tensordot(pair, basis, (2, 1)), pair.conj(), (3, 2))
-        carried = np.tensordot(closed, PAULI_PAIRS, ((1, 4), (2, 1))).transpose(0, 2, 3, 1)
-        blocks.append(np.tensordot(basis.conj(), carried, 2).real / len(weights))
+        rows = (basis.real - basis.imag).reshape(len(basis), -1)
+        pair = joined([PauliSite(ket, PAULIS).dense() for ket in branch.segment(2, start)])
+        blocks.append(np.tensordot(rows, pair @ rows.T, 1) / len(weights))
         left.append(np.einsum("a,xaa->x", weights, basis).real / len(state.branches))
         right.append(np.eye(len(basis))[0])
     ends = np.cumsum([0, *map(len, blocks)])

@@ -1,11 +1,12 @@
 """One sample's tensor network: a fixed point, its noise and the QCNN, cut to the light cone."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
 from mpsqcnn.circuits.layout import Layout
+from mpsqcnn.simulation.light_cone import causal_gates
 from mpsqcnn.training.noise import Noise
 from mpsqcnn.training.program import Program, View, compile_network
 
@@ -51,25 +52,26 @@ def sample_program(layout: Layout, noise: Noise, bond: int, offset: int) -> Prog
     leaves: list[View] = []
     gradients: dict[int, View] = {}
 
-    def add_gate(address: int, qubits: tuple[int, int]) -> bool:
-        if not any(qubit in wires for qubit in qubits):
-            return False
+    circuit: list[tuple[Sequence[int], tuple[int, int | None]]] = [
+        ((left, left + 1), (at.noise + GATE * noise.gate(layout.qubits, layer, left), None))
+        for layer in range(noise.layers)
+        for left in reversed(range(-noise.layers, layout.qubits + noise.layers))
+        if (left + layer + offset) % 2 == 0
+    ]
+    circuit += [
+        (slot.qubits, (at.gates + GATE * slot.row, at.gradients + GATE * number))
+        for number, slot in enumerate(layout.slots)
+    ]
+    for qubits, (address, gradient) in causal_gates(circuit, layout.readout):
         strides: dict[Hashable, int] = {}
         for qubit, stride in zip(qubits, (4, 1), strict=True):
             if qubit in wires:  # a measured wire takes only the indices 0 and 3, I and Z
                 strides[wires[qubit]] = 16 * stride * (3 if wires[qubit] in measured else 1)
             wires[qubit] = new_leg(4)
             strides[wires[qubit]] = stride
+        if gradient is not None:
+            gradients[len(leaves)] = View(gradient, strides)
         leaves.append(View(address, strides))
-        return True
-
-    for number, slot in reversed(list(enumerate(layout.slots))):
-        if add_gate(at.gates + GATE * slot.row, slot.qubits):
-            gradients[len(leaves) - 1] = View(at.gradients + GATE * number, leaves[-1].strides)
-    for layer in reversed(range(noise.layers)):
-        for left in range(-noise.layers, layout.qubits + noise.layers):
-            if (left + layer + offset) % 2 == 0:
-                add_gate(at.noise + GATE * noise.gate(layout.qubits, layer, left), (left, left + 1))
 
     first = min(wires) - (min(wires) + offset) % 2
     pairs = range(first, max(wires) + 1, 2)
