@@ -12,12 +12,7 @@ from mpsqcnn._support.workers import Pool, worker_count
 SAMPLES, SEED = 48_000, 2027
 STORE = HERE.parent / "figures" / "states"
 NAMES = [f"time-reversal-{kind}" for kind in ("4", "8", "16", "sharp")]
-CROSSINGS = {
-    "h1": ("SB", "trivial"),
-    "h2": ("SPT", "trivial"),
-    "h3": ("SPT", "SB"),
-    "h4": ("trivial", "SB"),
-}
+CROSSINGS = {"h1": ("SPT", "trivial"), "h2": ("SPT", "trivial"), "h4": ("trivial", "SB")}
 
 
 def on_noise(name, layers):
@@ -34,28 +29,39 @@ def on_noise(name, layers):
     }
 
 
-def on_ground_states():
-    rows = [{"network": name} for name in NAMES]
-    prefixes = ["", *(f"{name}:" for name in NAMES[1:])]
-    table = mq.sweep({"model": "cluster-ising", "networks": NAMES}, STORE)
-    points = table[["g_zxz", "g_zz", "g_x"]].to_numpy()
-    lengths = np.array([fermions.cluster_ising_length(*point) for point in points])
-    exact = np.array([fermions.cluster_ising_phase(*point) for point in points])
-    for row, prefix in zip(rows, prefixes, strict=True):
-        wrong = table[f"{prefix}qcnn_phase"] != exact
-        row |= {"wrong, ξ < 4": f"{wrong[lengths < 4].sum()} of {(lengths < 4).sum()}"}
-        row |= {"wrong, all": f"{wrong[lengths < 1e4].sum()} of {(lengths < 1e4).sum()}"}
+def votes(model, networks):
+    """For each network, the model's table with that network's columns under the plain names."""
+    table = mq.sweep({"model": model, "networks": networks}, STORE)
+    for prefix, labels in table.attrs["outline"]["votes"].values():
+        columns = ["qcnn_phase", *(f"p_{label}" for label in labels)]
+        yield table.assign(**{column: table[prefix + column] for column in columns})
+
+
+def on_ground_states(networks):
+    """Each network's wrong votes on both triangles and on h3, and its shift of each boundary."""
+    rows = [{"network": name} for name in networks]
+
+    def wrong(table, true, counted):
+        return f"{(table['qcnn_phase'] != true)[counted].sum()} of {counted.sum()}"
+
+    for row, table in zip(rows, votes("cluster-ising", list(networks.values())), strict=True):
+        points = table[["g_zxz", "g_zz", "g_x"]].to_numpy()
+        lengths = np.array([fermions.cluster_ising_length(*point) for point in points])
+        exact = [fermions.cluster_ising_phase(*point) for point in points]
+        row["wrong, ξ < 4"] = wrong(table, exact, lengths < 4)
+        row["wrong, all"] = wrong(table, exact, lengths < 1e4)
+    for model in ("cluster-ising-xx", "h3"):
+        for row, table in zip(rows, votes(model, list(networks.values())), strict=True):
+            row[f"wrong, {model}"] = wrong(table, table["phase"], table["phase"] != "unresolved")
     for model, (before, after) in CROSSINGS.items():
-        table = mq.sweep({"model": model, "networks": NAMES}, STORE)
-        lam, true = table["lam"].to_numpy(), table.attrs["outline"]["known_transitions"]
-        for row, prefix in zip(rows, prefixes, strict=True):
-            lead = (table[f"{prefix}p_{before}"] - table[f"{prefix}p_{after}"]).to_numpy()
+        for row, table in zip(rows, votes(model, list(networks.values())), strict=True):
+            lam, true = table["lam"].to_numpy(), table.attrs["outline"]["known_transitions"]
+            lead = (table[f"p_{before}"] - table[f"p_{after}"]).to_numpy()
             k = np.flatnonzero(lead[1:] * lead[:-1] < 0)
             crossings = lam[k] + (lam[k + 1] - lam[k]) * lead[k] / (lead[k] - lead[k + 1])
-            found = len(crossings) == len(true)
             row[model] = (
                 " ".join(f"{shift:+.3f}" for shift in crossings - true)
-                if found
+                if len(crossings) == len(true)
                 else f"{len(crossings)} crossings"
             )
     return rows
@@ -70,4 +76,4 @@ if __name__ == "__main__":
     ]
     with Pool(worker_count(None, len(tests))) as pool:
         report("accuracy", pool.ordered(on_noise, tests))
-    report("boundaries", on_ground_states())
+    report("boundaries", on_ground_states({name: name for name in NAMES}))

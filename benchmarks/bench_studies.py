@@ -11,7 +11,8 @@ import psutil
 
 from measure import report
 
-LINE = 'model = "h1"\n[parameters]\nlam = {{ start = 0.7, stop = 1, points = {} }}'
+LINE = """terms = {{ ZZ = "lam - 1", Y = "-lam" }}
+parameters.lam = {{ start = 0.7, stop = 1, points = {} }}"""
 
 
 def command(task, *words, **environment):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -10,15 +11,7 @@ import mpsqcnn as mq
 HERE = Path(__file__).parent
 STORE = HERE / "states"
 PDF = RETRAIN = False  # set by make_all.py
-CUT = {  # through all three phases of the triangle
-    "model": "cluster-ising",
-    "parameters": {
-        "g_x": {"start": 0, "stop": 2.6, "points": 53},
-        "g_zxz": 1.4,
-        "g_zz": "2.6 - g_x",
-    },
-    "known_transitions": [0.6, 1.4],
-}
+TRIANGLES = {"cluster-ising": "cluster-Ising", "cluster-ising-xx": "cluster-Ising with $XX$"}
 
 
 def sweep(study, **more):
@@ -44,16 +37,41 @@ def save(script, canvas, **tables):
     mq.save_picture(canvas, stem, pdf=PDF)
 
 
-def triangle_and_cut(script, network):
-    triangle, cut = (sweep(study, networks=network) for study in ("cluster-ising", CUT))
-    canvas, axes = figure(7.4, 3.3, "ab")
-    mq.draw_panel(axes["a"], triangle, network)
-    mq.draw_panel(axes["b"], cut, network).set_title("cut at $g_{zxz}$ = 1.4", loc="left")
-    legend(canvas, axes["b"])
-    save(script, canvas, triangle=triangle, cut=cut)
+def draw_triangles(axes, network):
+    """Both of the paper's triangles. The second has no exact boundary, so dots mark ours."""
+    tables = {name: sweep(name, networks=network) for name in TRIANGLES}
+    for name, table in tables.items():
+        mq.draw_panel(axes[name], table, network).set_title(TRIANGLES[name])
+    table = tables["cluster-ising-xx"]
+    places = table[["g_zxz", "g_zz", "g_x"]].to_numpy() @ [0, 0.5 + 0.75**0.5 * 1j, 1] / 4
+    phases = table["phase"].to_numpy()
+    resolved = phases != "unresolved"
+    adjacent = abs(places[:, None] - places) < 1.1 * abs(places[1] - places[0])
+    first, second = np.nonzero(
+        np.triu(adjacent & (phases[:, None] != phases) & resolved & resolved[:, None])
+    )
+    between = (places[first] + places[second]) / 2
+    axes["cluster-ising-xx"].plot(
+        between.real, between.imag, ".", color="black", markersize=2, label="the invariant changes"
+    )
+    return tables
 
 
-def legend(canvas, axes):
+def two_triangles(script, network):
+    canvas, axes = figure(7.4, 3.7, [list(TRIANGLES)])
+    tables = draw_triangles(axes, network)
+    canvas.suptitle(f"QCNN {network}")
+    legend(canvas, *axes.values())
+    save(script, canvas, **tables)
+
+
+def legend(canvas, *panels):
+    """One entry for each label, from the first panel that has it."""
+    entries = {}
+    for axes in panels:
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+            entries.setdefault(label, handle)
     with mq.figure_style():
-        handles, labels = axes.get_legend_handles_labels()
-        canvas.legend(handles, labels, loc="outside lower center", ncols=min(len(labels), 6))
+        canvas.legend(
+            entries.values(), entries, loc="outside lower center", ncols=min(len(entries), 7)
+        )

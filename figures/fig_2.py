@@ -1,18 +1,32 @@
-"""Main text, Fig. 2: the 8-qubit time-reversal network on the triangle, a cut, and four lines."""
+"""Main text, Fig. 2: the 8-qubit time-reversal network on both triangles and on four lines."""
 
 import mpsqcnn as mq
-from common import CUT, figure, legend, save, sweep
+from common import TRIANGLES, draw_triangles, figure, legend, save, sweep
 
-studies = {"triangle": "cluster-ising", "cut": CUT, **{f"h{k}": f"h{k}" for k in (1, 2, 3, 4)}}
-tables = {name: sweep(study) for name, study in studies.items()}
-canvas, axes = figure(
-    7.4, 7.4, [["triangle", "cut"], ["h1", "h2"], ["h3", "h4"]], height_ratios=[1.7, 1, 1]
-)
-for name, table in tables.items():
-    mq.draw_panel(axes[name], table, "time-reversal-8")
-    if name != "triangle":
-        axes[name].set_title(
-            "cut at $g_{zxz}$ = 1.4" if name == "cut" else f"$H_{name[1]}$", loc="left"
-        )
-legend(canvas, axes["cut"])
+LINES = {
+    "h1": r"$H_1 = (1-\lambda)\,ZXZ - \lambda\,Y$",
+    "h2": r"$H_2 = (1-\lambda)\,ZYZ - \lambda\,Y$",
+    "h3": r"$H_3 = (1-\lambda)\,XYX + \lambda\,Y$",
+    "h4": r"$H_4$: alternating $XX + YY + 4\,ZZ$",
+}
+rows = [list(TRIANGLES)]
+for pair in (["h1", "h2"], ["h3", "h4"]):
+    rows += [[f"{name} phase" for name in pair], pair]
+canvas, axes = figure(7.6, 8.4, rows, height_ratios=[1.9, 0.1, 1, 0.1, 1])
+tables = draw_triangles(axes, "time-reversal-8")
+for name, title in LINES.items():
+    table = tables[name] = sweep(name)
+    mq.draw_panel(axes[name], table, "time-reversal-8").set_title("", loc="left")
+    strip = mq.draw_panel(axes[f"{name} phase"], table, "phase")
+    strip.get_legend().remove()
+    strip.sharex(axes[name])
+    strip.set(xlabel="", ylabel="invariant")
+    strip.tick_params(labelbottom=False)
+    strip.set_title(title, loc="left")
+axes["h3"].set_ylim(top=1.3 * tables["h3"]["p_trivial"].max())
+axes["h3"].text(
+    0.5, 0.97, "the gap closes at ½, yet both sides are trivial", size=8, ha="center", va="top",
+    transform=axes["h3"].transAxes, backgroundcolor="white",
+)  # fmt: skip
+legend(canvas, axes["h1"], *(axes[name] for name in TRIANGLES))
 save(__file__, canvas, **tables)

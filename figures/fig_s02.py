@@ -1,5 +1,5 @@
-"""Fig. S2: the 4-qubit time-reversal network on the triangle and the cut."""
+"""Fig. S2: the 4-qubit time-reversal network on both triangles."""
 
-from common import triangle_and_cut
+from common import two_triangles
 
-triangle_and_cut(__file__, "time-reversal-4")
+two_triangles(__file__, "time-reversal-4")

@@ -1,5 +1,5 @@
-"""Fig. S4: the 4-qubit Z2×Z2^T network on the triangle and the cut."""
+"""Fig. S4: the 4-qubit Z2×Z2^T network on both triangles."""
 
-from common import triangle_and_cut
+from common import two_triangles
 
-triangle_and_cut(__file__, "z2xz2t-4")
+two_triangles(__file__, "z2xz2t-4")

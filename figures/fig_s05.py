@@ -1,5 +1,5 @@
-"""Fig. S5: the 8-qubit Z2×Z2^T network on the triangle and the cut."""
+"""Fig. S5: the 8-qubit Z2×Z2^T network on both triangles."""
 
-from common import triangle_and_cut
+from common import two_triangles
 
-triangle_and_cut(__file__, "z2xz2t-8")
+two_triangles(__file__, "z2xz2t-8")

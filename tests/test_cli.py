@@ -15,7 +15,9 @@ from mpsqcnn import cli
 from mpsqcnn.operators.models import MODELS
 
 COMMAND = [sys.executable, "-m", "mpsqcnn"]
-STUDY = 'model = "h1"\nnetworks = []\n[parameters]\nlam = { start = 0.55, stop = 1, points = 120 }'
+STUDY = """terms = { ZZ = "lam - 1", Y = "-lam" }
+networks = []
+parameters.lam = { start = 0.55, stop = 1, points = 120 }"""
 
 
 @pytest.fixture
@@ -58,12 +60,12 @@ def test_help_lists_every_model(run):
 
 
 def test_a_line_plot_with_another_network_and_a_measurement(run):
-    words = ["phase-diagram", "H3", "--points=4", "--network=time-reversal-4", "--workers=1"]
+    words = ["phase-diagram", "H2", "--points=4", "--network=time-reversal-4", "--workers=1"]
     code, out, _ = run(*words, "--measure", "ti_order(8)")
-    assert (code, out.splitlines()[0]) == (0, "4 points: 2 SPT, 2 SB")
-    assert pd.read_csv("h3/results.csv")["ti_order(8)"][0] == pytest.approx(-1 / 8)
-    assert run("plot", "h3", "--pdf")[0] == 0
-    assert Path("h3/phase-diagram.pdf").exists()
+    assert (code, out.splitlines()[0]) == (0, "4 points: 2 SPT, 2 trivial")
+    assert pd.read_csv("h2/results.csv")["ti_order(8)"][0] == pytest.approx(-1 / 8)
+    assert run("plot", "h2", "--pdf")[0] == 0
+    assert Path("h2/phase-diagram.pdf").exists()
 
 
 def test_train_then_evaluate(run):
@@ -176,7 +178,7 @@ def test_the_slurm_example_with_a_stand_in_for_sbatch(tmp_path):
     sbatch.write_text("""#!/usr/bin/env bash
 tasks=1
 while [[ $1 == --* ]]; do [[ $1 == --array=* ]] && tasks=${1##*-}; shift; done
-job=$(cat "$1"); shift
+job=$(cat "$1"); shift; export SLURM_CPUS_PER_TASK=1
 for k in $(seq "$tasks"); do SLURM_ARRAY_TASK_ID=$k bash -c "$job" job "$@" >&2; done
 echo 1
 """)
@@ -190,3 +192,12 @@ echo 1
         check=True,
     )
     assert len(pd.read_csv(tmp_path / "out" / "results.csv")) == 3
+
+
+def test_an_export_keeps_the_earlier_one_and_says_where(run):
+    assert run("export", "time-reversal-4", "--out", "net.qasm")[0] == 0
+    first = Path("net.qasm").read_text()
+    code, _, err = run("export", "z2xz2t-4", "--out", "net.qasm")
+    (aside,) = Path().glob("earlier/*/net.qasm")
+    assert (code, aside.read_text()) == (0, first)
+    assert err == f"mpsqcnn: moved the earlier net.qasm to {aside.parent}\n"

@@ -1,10 +1,6 @@
 """Versioned files of plain arrays, written atomically and read without running any code."""
 
 import json
-import os
-import uuid
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,36 +10,34 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
+from mpsqcnn._support.files import PathLike, as_path, saving
 from mpsqcnn.version import __version__
 
-PathLike = str | os.PathLike[str]
-
-FORMAT_VERSIONS = {"network": 1, "circuit": 1, "state": 1, "point": 1, "checkpoint": 1, "study": 1}
+FORMAT_VERSIONS = {"network": 1, "circuit": 1, "state": 1, "point": 1, "checkpoint": 1, "study": 2}
 MAX_BYTES = 4 * 2**30
 
 
-@contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """A draft to write, which takes the place of `path` only once it is whole."""
-    target = Path(path)
-    if target.is_dir():
-        raise InputError(f"{target} is a folder; give a file name")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+def is_archive(path: Path) -> bool:
+    """Whether some release of mpsqcnn wrote this file, and its header is intact."""
     try:
-        yield draft
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            return bool(_header(arrays)["format"].startswith("mpsqcnn-"))
+    except Exception:  # see `reading`
+        return False
 
 
 def write(
-    path: PathLike, kind: str, header: Mapping[str, Any], arrays: Mapping[str, Array]
+    path: PathLike,
+    kind: str,
+    header: Mapping[str, Any],
+    arrays: Mapping[str, Array],
+    *,
+    supersede: bool = False,
 ) -> None:
-    """Save a NumPy .npz whose entry `header` is JSON text."""
+    """Save a NumPy .npz whose entry `header` is JSON text. `supersede` is as for `saving`."""
     stamp = {"format": f"mpsqcnn-{kind}", "version": FORMAT_VERSIONS[kind], "mpsqcnn": __version__}
     entries: dict[str, Any] = {"header": np.array(json.dumps({**stamp, **header})), **arrays}
-    with replacing(path) as draft, draft.open("wb") as file:
+    with saving(path, is_archive, supersede=supersede) as draft, draft.open("wb") as file:
         np.savez(file, **entries)
 
 
@@ -54,12 +48,10 @@ def reading(path: PathLike, *kinds: str) -> Iterator[tuple[dict[str, Any], Mappi
     A missing or malformed entry, met anywhere in the `with` block, is reported as damage.
     """
     wanted = " or ".join(kinds)
-    with Path(path).open("rb") as file:
+    with as_path(path).open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                if arrays.zip and sum(entry.file_size for entry in arrays.zip.filelist) > MAX_BYTES:
-                    raise InputError(f"it unpacks to more than {MAX_BYTES // 2**30} GB")
-                header = json.loads(str(arrays["header"]))
+                header = _header(arrays)
                 kind = header["format"].removeprefix("mpsqcnn-")
                 if kind not in kinds:
                     raise InputError(f"it holds a {kind}, not a {wanted}")
@@ -68,11 +60,14 @@ def reading(path: PathLike, *kinds: str) -> Iterator[tuple[dict[str, Any], Mappi
                 yield header, arrays
         except InputError as error:
             raise InputError(f"cannot read {path}: {error}") from None
-        except (
-            zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, MemoryError,
-            LookupError, ValueError, TypeError, AttributeError,
-        ) as error:  # fmt: skip
+        except Exception as error:  # each of a zip file's bits, flipped, raises something else
             raise InputError(f"{path} is damaged or is no mpsqcnn {wanted} ({error})") from None
+
+
+def _header(arrays: Any) -> dict[str, Any]:
+    if sum(entry.file_size for entry in arrays.zip.filelist) > MAX_BYTES:
+        raise InputError(f"it unpacks to more than {MAX_BYTES // 2**30} GB")
+    return json.loads(str(arrays["header"]))
 
 
 def numbered(name: str, arrays: Any) -> dict[str, Array]:

@@ -3,10 +3,13 @@
 from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
+from typing import TypeVar
 
 import numpy as np
 
 from mpsqcnn._support.arrays import Array
+
+Checked = TypeVar("Checked")
 
 
 class InputError(ValueError):
@@ -45,6 +48,13 @@ def real_number(name: str, value: object, least: float, most: float) -> float:
     return float(value)
 
 
+def flag(name: str, value: object) -> bool:
+    """`value`, if it is true or false. Any text would otherwise count as true, "no" too."""
+    if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
+        raise InputError(f"{name} must be true or false, got {value!r}")
+    return bool(value)
+
+
 def finite_array(name: str, value: object) -> Array:
     """A complex copy of `value`, if it is an array of finite numbers."""
     try:
@@ -54,3 +64,10 @@ def finite_array(name: str, value: object) -> Array:
     if not np.isfinite(array).all():
         raise InputError(f"{name} holds a number that is not finite")
     return array
+
+
+def instance(kind: type[Checked], given: object, hint: str = "") -> Checked:
+    """`given`, if it is of this class."""
+    if not isinstance(given, kind):
+        raise InputError(f"expected a {kind.__name__}, got a {type(given).__name__}{hint}")
+    return given

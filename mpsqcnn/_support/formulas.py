@@ -3,6 +3,7 @@
 import ast
 import math
 import operator
+import unicodedata
 from collections.abc import Collection, Mapping
 
 from simpleeval import SimpleEval
@@ -10,7 +11,10 @@ from simpleeval import SimpleEval
 from mpsqcnn._support.errors import InputError, choose
 
 _FUNCTIONS = {
-    **{name: getattr(math, name) for name in ("sin", "cos", "tan", "exp", "log", "sqrt", "tanh")},
+    **{
+        name: getattr(math, name)
+        for name in ("sin", "cos", "tan", "exp", "log", "sqrt", "sinh", "cosh", "tanh")
+    },
     "abs": abs,
     "min": min,
     "max": max,
@@ -25,8 +29,25 @@ _OPERATORS = {
     ast.UAdd: operator.pos,
 }
 _NODES = (ast.BinOp, ast.UnaryOp, ast.Call, ast.Name, ast.Load, ast.Constant, *_OPERATORS)
-_CONSTANTS = {"pi": math.pi}
+_CONSTANTS = {"pi": math.pi, "π": math.pi}
 _MAX_LENGTH = 500
+# Signs as they come from a paper or a word processor
+_TYPOGRAPHY = str.maketrans(
+    {"^": "**", "²": "**2", "³": "**3"}
+    | dict.fromkeys("−–‐‑", "-")
+    | dict.fromkeys("×·⋅∗", "*")
+    | dict.fromkeys("\u00a0\u2009\u202f", " ")
+)
+
+
+def folded(name: str) -> str:
+    """One spelling for names that Python's parser takes as the same, such as ϕ and φ."""
+    return unicodedata.normalize("NFKC", name)
+
+
+def number(given: object) -> object:
+    """The value of text such as "pi/2" or "1/2". Anything else is returned as it is."""
+    return Formula(given, ())({}) if isinstance(given, str) else given
 
 
 class Formula:
@@ -36,7 +57,7 @@ class Formula:
         self.text = str(given).strip()
         self.uses: set[str] = set()
         try:
-            self._tree = ast.parse(self.text[:_MAX_LENGTH], mode="eval").body
+            self._tree = ast.parse(self.text[:_MAX_LENGTH].translate(_TYPOGRAPHY), mode="eval").body
             nodes = list(ast.walk(self._tree))
         except (SyntaxError, ValueError):
             nodes = []
@@ -45,16 +66,16 @@ class Formula:
         if not (known and numbers) or len(self.text) > _MAX_LENGTH:
             raise InputError(
                 f"cannot read the formula {self.text!r}: use real numbers with a decimal point, "
-                f"parameters, + - * / **, and {', '.join(_FUNCTIONS)}"
+                f"parameters, + - * / ^ (a product needs its *), and {', '.join(_FUNCTIONS)}"
             )
         called = [node.func for node in nodes if isinstance(node, ast.Call)]
         for node in nodes:
             if isinstance(node, ast.Name):
-                choices = _FUNCTIONS if node in called else [*_CONSTANTS, *parameters]
+                names = _FUNCTIONS if node in called else [*_CONSTANTS, *parameters]
+                spelled = {folded(name): name for name in names}
                 try:
-                    node.id = choose(
-                        "function" if node in called else "parameter", node.id, choices
-                    )
+                    kind = "function" if node in called else "parameter"
+                    node.id = spelled[choose(kind, node.id, spelled)]
                 except InputError as error:
                     raise InputError(f"in the formula {self.text!r}: {error}") from None
                 self.uses.add(node.id)

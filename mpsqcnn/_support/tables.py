@@ -3,12 +3,22 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+import numpy as np
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from mpsqcnn._support.archive import PathLike
 from mpsqcnn._support.errors import InputError, choose
+from mpsqcnn._support.files import PathLike, as_path
+from mpsqcnn._support.formulas import number
 
 _MAX_BYTES = 2**22
 
@@ -18,6 +28,16 @@ def _as_list(value: Any) -> Any:
 
 
 Listed = BeforeValidator(_as_list)  # one item may stand without brackets
+
+
+def _as_number(value: Any) -> Any:
+    if isinstance(value, bool | np.bool_):
+        raise InputError(f"a number is needed, not {str(value).lower()}")
+    return number(value)
+
+
+def _numeric(annotation: Any) -> bool:
+    return annotation in (int, float) or any(map(_numeric, get_args(annotation)))
 
 
 class Table(BaseModel):
@@ -35,6 +55,14 @@ class Table(BaseModel):
             raise InputError(f"a key is given twice among {', '.join(given)}")
         return table
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _typed_numbers(cls, given: Any, field: ValidationInfo) -> Any:
+        """A number may be a formula such as "pi/2", but not true or false."""
+        if not _numeric(cls.model_fields[field.field_name or ""].annotation):
+            return given
+        return [*map(_as_number, given)] if isinstance(given, list | tuple) else _as_number(given)
+
     @classmethod
     def checked(cls, given: Any, where: str = "") -> Self:
         try:
@@ -49,7 +77,7 @@ class Table(BaseModel):
 
 
 def read_toml(path: PathLike) -> dict[str, Any]:
-    if Path(path).stat().st_size > _MAX_BYTES:
+    if as_path(path).stat().st_size > _MAX_BYTES:
         raise InputError(f"{path} is larger than {_MAX_BYTES // 2**20} MB")
     try:
         return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))

@@ -6,17 +6,23 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import islice
 from typing import Any, Self, TypeVar
 
 import loky
+import psutil
 from threadpoolctl import threadpool_limits
 
-from mpsqcnn._support.errors import InputError, whole_number
+from mpsqcnn._support.cluster import Cluster, ClusterError
+from mpsqcnn._support.errors import whole_number
 
 MAX_WORKERS = 1024
-_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+_POLL = 2.0  # seconds between looks at a cluster, while no task finishes
+_ONE_THREAD = {
+    "VECLIB_MAXIMUM_THREADS": "1",
+    **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")},
+}
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -24,7 +30,9 @@ Result = TypeVar("Result")
 
 def worker_count(workers: int | None, tasks: int) -> int:
     """As many as asked for, or else one per core, but no more than there are tasks."""
-    wanted = loky.cpu_count() if workers is None else workers
+    granted = os.environ.get("SLURM_CPUS_PER_TASK", "")  # SLURM need not hide the other cores
+    cores = min(loky.cpu_count(), int(granted) if granted.isdecimal() else MAX_WORKERS)
+    wanted = cores if workers is None else workers
     return max(1, min(whole_number("workers", wanted, 1, MAX_WORKERS), tasks))
 
 
@@ -34,7 +42,6 @@ class Pool:
     def __init__(self, workers: int, scheduler: str | None = None) -> None:
         self._workers, self._scheduler = workers, scheduler
         self._executor: Any = None
-        self._client: Any = None
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
@@ -55,37 +62,46 @@ class Pool:
     ) -> Iterator[tuple[Task, Result | BaseException]]:
         """Each task with its result or its failure, as they finish. Few are held at a time.
 
-        If a local worker dies, the tasks that were under way run again one by one, so that only
-        the one that kills its worker fails.
+        If a worker dies, the tasks that it may have had run again one by one, so that only the
+        one that kills its worker fails.
         """
         waiting = iter(tasks)
         running: dict[Future[Result], Task] = {}
+        suspects: list[Task] = []
         while True:
-            for task in islice(waiting, max(0, self._room() - len(running))):
+            room = self._room()
+            for task in islice(waiting, 0 if suspects else max(0, room - len(running))):
                 running[self._submit(function, task)] = task
-            if not running:
+            if not running and not suspects:
                 return
-            done = wait(running, timeout=5, return_when=FIRST_COMPLETED).done
-            if not any(isinstance(future.exception(), BrokenExecutor) for future in done):
-                for future in done:
-                    yield running.pop(future), future.exception() or future.result()
-                continue
-            self._restart()
-            for task in running.values():
-                alone = self._submit(function, task)
-                if isinstance(alone.exception(), BrokenExecutor):
-                    self._restart()
-                yield task, alone.exception() or alone.result()
-            running.clear()
+            for future in wait(running, _POLL, FIRST_COMPLETED).done:
+                task, outcome = running.pop(future), _outcome(future)
+                if isinstance(outcome, BrokenExecutor):
+                    suspects.append(task)
+                else:
+                    yield task, outcome
+            if suspects and not running:
+                for task in suspects:
+                    yield task, self._alone(function, task)
+                suspects.clear()
+                self._restart()
+
+    def _alone(self, function: Callable[[Task], Result], task: Task) -> Result | BaseException:
+        self._restart()
+        future = self._submit(function, task)
+        while wait([future], _POLL).not_done:
+            self._room()
+        return _outcome(future)
 
     def _room(self) -> int:
-        if self._client is not None:
-            return 2 * max(1, sum(self._client.nthreads().values()))
-        return 1 if self._workers == 1 and not self._scheduler else 2 * self._workers
+        if isinstance(self._executor, Cluster):
+            return 2 * max(1, self._executor.threads())
+        return 1 if self._workers == 1 else 2 * self._workers
 
     def _restart(self) -> None:
-        self._cleanup.close()
-        self._executor = None
+        if not self._scheduler:  # Dask replaces its own workers
+            self._cleanup.close()
+            self._executor = None
 
     def _submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         future: Future[Result] = Future()
@@ -110,14 +126,15 @@ class Pool:
             )
             self._cleanup.callback(executor.shutdown, kill_workers=True)
             return executor
-        try:
-            from distributed import Client
-        except ImportError:
-            raise InputError(
-                "a scheduler needs Dask: install mpsqcnn with its extra [dask]"
-            ) from None
-        self._client = self._cleanup.enter_context(Client(self._scheduler, set_as_default=False))
-        return self._client.get_executor(pure=False)
+        cluster = Cluster(self._scheduler)
+        self._cleanup.callback(cluster.close)
+        return cluster
+
+
+def _outcome(future: Future[Result]) -> Result | BaseException:
+    if isinstance(future.exception(), ClusterError):
+        future.result()
+    return future.exception() or future.result()
 
 
 def _single_threaded(function: Callable[..., Result], *arguments: Any) -> Result:
@@ -131,8 +148,10 @@ def _follow(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end when it does, even by SIGKILL."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        with suppress(psutil.NoSuchProcess):  # on Windows, getppid() never changes
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

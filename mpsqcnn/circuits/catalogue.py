@@ -1,21 +1,21 @@
 """Any circuit, from a name or a file."""
 
 import re
-from pathlib import Path
 
 from mpsqcnn._support import archive
 from mpsqcnn._support.errors import InputError, choose
+from mpsqcnn._support.files import PathLike, as_path
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.circuits.cluster import cluster_qcnn
 from mpsqcnn.circuits.network import QCNN, shipped_networks
 from mpsqcnn.operators.symmetry import Symmetry
 
 
-def load_circuit(name: Circuit | archive.PathLike) -> Circuit:
+def load_circuit(name: Circuit | PathLike) -> Circuit:
     """A shipped network, "cluster-DEPTH", or a file that `Circuit.save` or `QCNN.save` wrote."""
     if isinstance(name, Circuit):
         return name
-    path = Path(name)
+    path = as_path(name)
     if not (path.suffix or path.is_file()):
         if depth := re.fullmatch(r"\s*cluster[-_](\d{1,3})\s*", str(name), re.IGNORECASE):
             return cluster_qcnn(int(depth[1]))
@@ -32,7 +32,7 @@ def load_circuit(name: Circuit | archive.PathLike) -> Circuit:
     return QCNN.load(path)
 
 
-def as_network(name: Circuit | archive.PathLike) -> QCNN:
+def as_network(name: Circuit | PathLike) -> QCNN:
     """As `load_circuit`, where only the paper's trainable layout will do."""
     circuit = load_circuit(name)
     if not isinstance(circuit, QCNN):

@@ -9,7 +9,15 @@ from numpy.typing import ArrayLike
 
 from mpsqcnn._support import archive
 from mpsqcnn._support.arrays import Array, frozen, is_unitary
-from mpsqcnn._support.errors import InputError, choose, finite_array, real_number, whole_number
+from mpsqcnn._support.errors import (
+    InputError,
+    choose,
+    finite_array,
+    flag,
+    real_number,
+    whole_number,
+)
+from mpsqcnn._support.files import PathLike
 from mpsqcnn.circuits.shots import Vote, majority_vote
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.simulation.evaluation import METHODS, Output, probabilities_from_parities, windows
@@ -152,8 +160,15 @@ class Circuit:
             cone = light_cone(self.gates, self.readout, self.basis, every_parity, noise)
             self._routers[every_parity, noise] = Router(cone)
         router = self._routers[every_parity, noise]
-        symmetry = self.symmetry if average_symmetry else None
-        chosen = windows(state, self.qubits, router.cone, start, symmetry, average_offsets)
+        symmetry = self.symmetry if flag("average_symmetry", average_symmetry) else None
+        chosen = windows(
+            state,
+            self.qubits,
+            router.cone,
+            start,
+            symmetry,
+            flag("average_offsets", average_offsets),
+        )
         found = router.values(
             chosen, choose("method", method, METHODS), limits[0], limits[1] * 2**30
         )
@@ -162,7 +177,7 @@ class Circuit:
         )
         return Output(value, float(found.errors.mean()), found.method, found.bond)
 
-    def save(self, path: archive.PathLike) -> None:
+    def save(self, path: PathLike) -> None:
         """Write a versioned .npz file of plain arrays, which `load_circuit` reads."""
         distinct = {gate.unitary.tobytes(): gate.unitary for gate in self.gates}
         number = {key: k for k, key in enumerate(distinct)}

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
-from mpsqcnn._support.errors import InputError, whole_number
+from mpsqcnn._support.errors import InputError, flag, whole_number
 
 MAX_LAYOUT_QUBITS = 4096
 MAX_DEPTH = 64
@@ -35,6 +35,7 @@ class Layout:
     def __post_init__(self) -> None:
         whole_number("qubits", self.qubits, 2, MAX_LAYOUT_QUBITS)
         whole_number("depth", self.depth, 1, MAX_DEPTH)
+        flag("uniform", self.uniform)
         if self.qubits & (self.qubits - 1):
             raise InputError(f"qubits must be a power of two, got {self.qubits}")
 

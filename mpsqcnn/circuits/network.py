@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from mpsqcnn._support import archive
 from mpsqcnn._support.arrays import Array, frozen
-from mpsqcnn._support.errors import InputError, choose, finite_array
+from mpsqcnn._support.errors import InputError, choose, finite_array, instance
+from mpsqcnn._support.files import PathLike, as_path, saving, starts_with
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.circuits.gates import SWAP, gates_from_parameters, parameters_from_gates
 from mpsqcnn.circuits.layout import MAX_LAYOUT_QUBITS, Layout
@@ -54,6 +55,7 @@ class QCNN(Circuit):
         labels: Sequence[str] = LABELS,
         provenance: Provenance | None = None,
     ) -> None:
+        instance(Layout, layout)
         angles = finite_array("parameters", parameters)
         if angles.shape != (layout.rows, 15) or angles.imag.any():
             raise InputError(
@@ -117,15 +119,18 @@ class QCNN(Circuit):
         made = replace(self.provenance, command=f"{self.provenance.command}; grow()".lstrip("; "))
         return QCNN(new, parameters, self.symmetry, self.labels, made)
 
-    def save(self, path: archive.PathLike) -> None:
+    def save(self, path: PathLike) -> None:
         """Write a versioned .npz file of plain arrays, with the command and seed that made it.
 
         A path that ends in .npy gets the bare parameters instead, one row for each gate.
         """
-        if Path(path).suffix.lower() == ".npy":
+        if as_path(path).suffix.lower() == ".npy":
             if self.layout.depth != 3:
                 raise InputError(f"a bare array implies depth 3, but this has {self.layout.depth}")
-            with archive.replacing(path) as draft, draft.open("wb") as file:
+            with (
+                saving(path, starts_with(np.lib.format.MAGIC_PREFIX)) as draft,
+                draft.open("wb") as file,
+            ):
                 np.save(file, self.parameters[[slot.row for slot in self.layout.slots]])
             return
         made = self.provenance
@@ -148,9 +153,9 @@ class QCNN(Circuit):
         archive.write(path, "network", header, arrays)
 
     @classmethod
-    def load(cls, path: archive.PathLike) -> "QCNN":
+    def load(cls, path: PathLike) -> "QCNN":
         """Read a file from `save`, or a bare .npy array of parameters in the paper's layout."""
-        if Path(path).suffix.lower() == ".npy":
+        if as_path(path).suffix.lower() == ".npy":
             with Path(path).open("rb") as file:
                 try:
                     return cls.from_parameters(np.lib.format.read_array(file, allow_pickle=False))

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from mpsqcnn._support.arrays import Array
-from mpsqcnn._support.errors import InputError, choose, whole_number
+from mpsqcnn._support.errors import InputError, choose, instance, whole_number
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.operators.spins import PAULI_NAMES
 from mpsqcnn.operators.symmetry import Element
@@ -25,6 +25,7 @@ def leading_strings(
     >>> leading_strings(cluster_qcnn(0))
     {'ZXZ': 1.0}
     """
+    instance(Circuit, circuit, ": load_circuit takes a name or a file")
     labels = () if label is None else circuit.labels
     cone = light_cone(circuit.gates, circuit.readout, circuit.basis, bool(labels), DeviceNoise())
     if cone.width > MAX_WIDTH:

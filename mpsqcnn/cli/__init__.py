@@ -1,5 +1,7 @@
 """The `mpsqcnn` command. Each subcommand imports what it needs only when it runs."""
 
+import io
+import logging
 import signal
 import sys
 from typing import Annotated, NoReturn
@@ -48,6 +50,12 @@ def _terminate(number: int, _: object) -> NoReturn:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, _terminate)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a Windows pipe or a C locale has no π or χ
+            stream.reconfigure(errors="backslashreplace")
+    notices = logging.StreamHandler()
+    notices.setFormatter(logging.Formatter("mpsqcnn: %(message)s"))
+    logging.getLogger("mpsqcnn").addHandler(notices)
     try:
         app(prog_name="mpsqcnn")
     except (ValueError, OSError) as error:
@@ -61,3 +69,5 @@ def main() -> None:
             raise
         print("mpsqcnn: error:", *message.split(), file=sys.stderr)
         sys.exit(2)
+    finally:
+        logging.getLogger("mpsqcnn").removeHandler(notices)

@@ -28,10 +28,10 @@ def train(
     uniform: Annotated[bool, Option("--uniform", help="One gate for each layer.")] = False,
     strength: Strength = 1.0,
     disordered: Disordered = False,
-    product: Annotated[bool, Option("--product", help="Train on |0…0⟩, not GHZ.")] = False,
+    product: Annotated[bool, Option("--product", help="Train on all spins up, not GHZ.")] = False,
     start: Annotated[str | None, Option(help="A network to grow and continue.")] = None,
     polish: Annotated[bool, Option("--polish", help="Run only the last, gentle stage.")] = False,
-    sharpness: Annotated[float | None, Option(help="C in softmax(C·p), last stage.")] = None,
+    sharpness: Annotated[float | None, Option(help="C in softmax(C*p), last stage.")] = None,
     preset: Annotated[str, Option(help="default, or paper for the paper's settings.")] = "default",
     curriculum: Annotated[
         bool, Option("--curriculum", help="Add layers until the accuracy is below the threshold.")
@@ -123,7 +123,7 @@ def export(
     qasm: Annotated[int, Option(help="The version of OpenQASM: 2 or 3.")] = 2,
 ) -> None:
     """Write a network as OpenQASM, with at most three CNOTs for each two-qubit gate."""
-    from mpsqcnn._support import archive
+    from mpsqcnn._support.files import saving, starts_with
     from mpsqcnn.circuits.catalogue import as_network, load_circuit
     from mpsqcnn.experiment.qasm import to_qasm
 
@@ -134,6 +134,6 @@ def export(
         as_network(network).save(out)
     else:
         text = to_qasm(load_circuit(network), qasm)
-        with archive.replacing(out) as draft:
+        with saving(out, starts_with(b"OPENQASM")) as draft:
             draft.write_text(text, encoding="utf-8")
     print(f"wrote {out}")

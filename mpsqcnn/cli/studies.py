@@ -21,8 +21,8 @@ def phase_diagram(
     model: Annotated[
         str,
         Argument(
-            help="cluster-ising, h1, h2, h3, h4, alternating-heisenberg, heisenberg-detour, "
-            "unknown-phase, cluster-xx or haldane."
+            help="cluster-ising, cluster-ising-xx, h1, h2, h3, h4, alternating-heisenberg, "
+            "heisenberg-detour, unknown-phase, cluster-xx or haldane."
         ),
     ] = "cluster-ising",
     points: Annotated[int | None, Option(help="How many; a triangle rounds up.")] = None,

@@ -11,8 +11,9 @@ from scipy.linalg import eigh
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.groundstate.algorithms.engine import Engine
-from mpsqcnn.groundstate.algorithms.idmrg import Outcome
 from mpsqcnn.groundstate.algorithms.lanczos import PENALTY
+from mpsqcnn.groundstate.algorithms.mixing import judge_or_mix
+from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.checks.images import distinct_images
 from mpsqcnn.groundstate.checks.variance import multi_site_variance
 from mpsqcnn.groundstate.settings import GroundState, Settings
@@ -67,7 +68,7 @@ def solve_finite(
         variance=lowest.variance * mpo.scale**2,
         discarded_weight=lowest.discarded,
         residual=lowest.residual,
-        sweeps=sum(level.sweeps for level in levels),
+        sweeps=max(level.sweeps for level in levels),
         gap=gaps[0] if gaps else None,
         excitations=gaps,
     )
@@ -100,7 +101,8 @@ def _screened(
     chi = min(_SCREENING_CHI * (2 if lower else 1), settings.chi_limit)
 
     def swept(engine: Engine) -> Engine:
-        engine.sweep()
+        if engine.sweeps < (settings.max_sweeps or _MAX_SWEEPS):
+            engine.sweep()
         return engine
 
     engines = (Engine(mpo, start, chi, settings.svd_min, orthogonal_to=lower) for start in starts)
@@ -142,15 +144,13 @@ def _relaxed(engine: Engine, mpo: ScaledMPO, settings: Settings) -> _Level:
         if residual > 10 * settings.svd_min**2 + engine.discarded:
             continue
         variance = multi_site_variance(FiniteMPS(engine.tensors()), mpo)
-        outcome = Outcome.CHI if engine.saturated else Outcome.SETTLED
-        if outcome is Outcome.CHI or settings.explains(
-            variance, max(engine.psi.chi), engine.mixings > 0
+        if (
+            judged := Outcome.CHI
+            if engine.saturated
+            else judge_or_mix(engine, variance, settings, 3)
         ):
+            outcome = judged
             break
-        outcome = Outcome.CHI if engine.is_full else Outcome.STUCK
-        if engine.is_full or engine.mixings == 3:
-            break
-        engine.mix(3, settings.chi_limit)
         energies = []
     state = FiniteMPS(engine.tensors())
     energy, variance = energy_per_site(state, mpo), multi_site_variance(state, mpo)

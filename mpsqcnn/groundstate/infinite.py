@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpsqcnn.groundstate.algorithms.idmrg import IDMRG, Outcome
+from mpsqcnn.groundstate.algorithms.idmrg import IDMRG
+from mpsqcnn.groundstate.algorithms.mixing import judge_or_mix
+from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.checks.images import Image, distinct_images
 from mpsqcnn.groundstate.checks.stability import lowest_excitation
 from mpsqcnn.groundstate.checks.variance import multi_site_variance
@@ -61,7 +63,7 @@ def solve_infinite(mpo: ScaledMPO, settings: Settings) -> GroundState[InfiniteMP
         if not queue and _best(attempts).outcome in suspect:
             suspect = set()
             queue = _ranked([screened(found[0]) for found in minima.values()])
-    return _result(_best(attempts), attempts, mpo)
+    return _result(_best(attempts), mpo)
 
 
 def _promising(minima: dict[int, list[ProductState]]) -> list[ProductState]:
@@ -115,13 +117,13 @@ def _finished(run: IDMRG) -> _Attempt:
         state = run.snapshot.state
         attempt = _Attempt(run, outcome, multi_site_variance(state, mpo))
         restart = run.branch
-        explained = settings.explains(attempt.variance, state.chi, run.engine.mixings > 0)
-        if outcome is Outcome.SETTLED and not explained:
-            attempt.outcome = Outcome.CHI if state.chi >= settings.chi_limit else Outcome.STUCK
-            if remaining and attempt.outcome is Outcome.STUCK:
-                run.mix()
+        if outcome is Outcome.SETTLED:
+            judged = judge_or_mix(run.engine, attempt.variance, settings, 2 + mpo.reach // run.cell)
+            attempt.outcome = judged or Outcome.STUCK
+            if judged is None:
+                run.restart_history()
                 continue
-        elif outcome is Outcome.SETTLED:
+        if attempt.outcome is Outcome.SETTLED:
             images = [
                 (energy_per_site(image.of(state), mpo), image) for image in distinct_images(state)
             ]
@@ -155,7 +157,7 @@ def _test_stability(attempt: _Attempt, partners: list[Image]) -> None:
         attempt.outcome = Outcome.UNSTABLE
 
 
-def _result(best: _Attempt, attempts: list[_Attempt], mpo: ScaledMPO) -> GroundState[InfiniteMPS]:
+def _result(best: _Attempt, mpo: ScaledMPO) -> GroundState[InfiniteMPS]:
     run = best.run
     state, engine = run.snapshot.state, run.engine
     length = max(1.0, *(branch.correlation_length() for branch in state.branches))
@@ -170,6 +172,6 @@ def _result(best: _Attempt, attempts: list[_Attempt], mpo: ScaledMPO) -> GroundS
         variance=best.variance * mpo.scale**2,
         discarded_weight=engine.discarded,
         residual=run.residual,
-        sweeps=sum(attempt.run.engine.sweeps for attempt in attempts),
+        sweeps=engine.sweeps,
         gap=best.gap and best.gap * mpo.scale,
     )

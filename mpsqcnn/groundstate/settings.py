@@ -64,6 +64,7 @@ class GroundState(Generic[State]):
     - `variance`: of the energy, per site, from beyond the state's bonds.
     - `discarded_weight`: the largest in the last sweep.
     - `residual`: an estimate of how far the state was still to move, when the sweeps stopped.
+    - `sweeps`: those of the run that gave the state. Each start is a run of its own.
     - `gap`: on a finite chain, the first of the `excitations` that were asked for. On an infinite
       one, a rough estimate of the lowest excitation, and 0 if none separates it from the state.
     """

@@ -37,7 +37,7 @@ def ground_state(
     χ is raised until only Schmidt values below `svd_min` are discarded, up to `chi_max`. By
     default that is 256, and an infinite run stops early once its spectrum shows that 256 will not
     do. It also stops, unconverged, when its correlation length passes `max_correlation_length`
-    or it uses up `max_sweeps`: by default, enough for that correlation length.
+    or a start uses up `max_sweeps`: by default, enough for that correlation length.
 
     On an open chain, `excitations` asks for the energies of that many levels above the lowest.
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array, dagger, frozen
 from mpsqcnn._support.errors import InputError, real_number
+from mpsqcnn._support.formulas import number
 from mpsqcnn.operators.spins import site_operator, split_string
 
 MAX_RANGE = 24
@@ -39,8 +40,8 @@ class Hamiltonian:
     2
     """
 
-    def __init__(self, terms: Mapping[str, Coefficient], spin: float = 0.5) -> None:
-        self.spin = real_number("spin", spin, 0.5, MAX_SPIN)
+    def __init__(self, terms: Mapping[str, Coefficient], spin: float | str = 0.5) -> None:
+        self.spin = real_number("spin", number(spin), 0.5, MAX_SPIN)
         if 2 * self.spin % 1:
             raise InputError(f"spin must be a multiple of 1/2, got {spin!r}")
         self.dim = round(2 * self.spin) + 1

@@ -62,9 +62,16 @@ MODELS = {
             points=325,
             transitions=(),
         ),
-        Model("h1", lambda lam: {"ZZ": lam - 1, "Y": -lam}),
+        Model(
+            "cluster-ising-xx",
+            lambda g_zxz, g_zz, g_x: {"ZXZ": g_zxz, "ZZ": -g_zz, "X": -g_x, "XX": -g_x},
+            path=None,
+            points=325,
+            transitions=(),
+        ),
+        Model("h1", lambda lam: {"ZXZ": 1 - lam, "Y": -lam}),
         Model("h2", lambda lam: {"ZYZ": 1 - lam, "Y": -lam}),
-        Model("h3", lambda lam: {"ZYZ": 1 - lam, "ZZ": -lam}),
+        Model("h3", lambda lam: {"XYX": 1 - lam, "Y": lam}),
         Model(
             "h4",
             lambda lam, delta: _alternating(lam, {"XX": 1, "YY": 1, "ZZ": delta}),
@@ -113,6 +120,6 @@ def model(name: str, **parameters: float) -> Hamiltonian:
     """A built-in model's Hamiltonian.
 
     >>> model("h1", lam=0.25)
-    Hamiltonian({'Z Z': -0.75, 'Y': -0.25}, spin=0.5)
+    Hamiltonian({'Z X Z': 0.75, 'Y': -0.25}, spin=0.5)
     """
     return MODELS[choose("model", name, MODELS)](**parameters)

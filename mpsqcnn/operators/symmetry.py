@@ -90,7 +90,9 @@ class Symmetry:
         given = [
             (operator_string(generator, dim), anti)
             for group, anti in ((unitary, False), (antiunitary, True))
-            for generator in ([group] if isinstance(group, str) else group)
+            for generator in (
+                group if isinstance(group, Iterable) and not isinstance(group, str) else [group]
+            )
         ]
         if not given or not all(len(pattern) for pattern, _ in given):
             raise InputError("a symmetry needs at least one generator, and none may be empty")

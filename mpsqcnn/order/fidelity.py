@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from enum import Enum
-from math import inf, log
+from math import inf, log, nan
 from typing import NamedTuple
 
 import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.states.infinite import ROUGHLY, InfiniteMPS
-from mpsqcnn.states.transfer import leading_eigenpairs, leftward_map
+from mpsqcnn.states.transfer import CrowdedSpectrumError, leading_eigenpairs, leftward_map
 
 _SMALL_CHI = 48
 
@@ -45,7 +45,10 @@ def overlap(state: InfiniteMPS, image: Sequence[Array]) -> Overlap:
     transfer = leftward_map(state.tensors, image)
     # Far from a symmetry the eigenvalues crowd together, and at large χ digits of them are dear.
     for precision in (ROUGHLY, 1e-13) if shape[0] > _SMALL_CHI else (1e-13,):
-        (value,), (matrix,) = leading_eigenpairs(transfer, shape, tolerance=precision)
+        try:
+            (value,), (matrix,) = leading_eigenpairs(transfer, shape, tolerance=precision)
+        except CrowdedSpectrumError:
+            return Overlap(nan, np.zeros(shape), nan, 10 * state.accuracy, Verdict.UNRESOLVED)
         if abs(value) < 0.9:
             break
     matrix = matrix / (np.linalg.norm(state.schmidt_values(0)[:, None] * matrix) or 1)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mpsqcnn._support.arrays import Array, dagger
-from mpsqcnn._support.errors import InputError, whole_number
+from mpsqcnn._support.errors import InputError, flag, whole_number
 from mpsqcnn.operators.spins import Operators, operator_string
 from mpsqcnn.order.fidelity import Verdict, overlap
 from mpsqcnn.order.kernels import Factors, carry, factorised
@@ -73,7 +73,7 @@ def correlation_function(
         sites = _checked_lengths("distance", distance, string.left).tolist()
         length = np.reshape(sites, np.shape(distance))[()] + string.right
     values = string_order(state, first, "I", second, length, start)
-    if connected:
+    if flag("connected", connected):
         start = (
             state.locate(max(sites) + string.right, start) if isinstance(state, MPS) else start or 0
         )

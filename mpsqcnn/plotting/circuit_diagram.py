@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from mpsqcnn._support.errors import whole_number
+from mpsqcnn._support.errors import instance, whole_number
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.plotting.style import SERIES, figure_style
 
@@ -16,6 +16,7 @@ def draw_circuit(circuit: Circuit, axes: Axes | None = None) -> Axes:
 
     Each gate is a bar with a dot on each of its qubits. Without `axes`, a new figure is made.
     """
+    instance(Circuit, circuit, ": load_circuit takes a name or a file")
     whole_number("the number of qubits in a drawing", circuit.qubits, 1, _MAX_DRAWN_QUBITS)
     busy, used, rows = [0] * circuit.qubits, [0] * circuit.qubits, []
     for qubits, _ in circuit.gates:

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mpsqcnn._support.errors import InputError, choose
+from mpsqcnn._support.errors import InputError, choose, instance
 from mpsqcnn.circuits.network import QCNN
 from mpsqcnn.plotting.lines import EXPECTATIONS, draw_lines, line_panel, phase_strip
 from mpsqcnn.plotting.maps import Chart, draw_maps
@@ -24,7 +24,7 @@ def draw_panel(axes: Axes, table: pd.DataFrame, name: str) -> Axes:
     `name` is "phase", a trained network, a column, or on a line "expectations" for all the
     other circuits. `axes.legend()` lists its curves or colours.
     """
-    if "outline" not in table.attrs:
+    if "outline" not in instance(pd.DataFrame, table).attrs:
         raise InputError("draw_panel needs a table as `sweep` returned it")
     found = table.attrs.get("transitions")
     results = Results(
@@ -47,7 +47,7 @@ def draw_panel(axes: Axes, table: pd.DataFrame, name: str) -> Axes:
 
 def learning_curve(network: QCNN) -> Figure:
     """The loss and the error rate of each restart, on batches before it learned from them."""
-    restart, step, _, loss, accuracy = network.provenance.curve.T
+    restart, step, _, loss, accuracy = instance(QCNN, network).provenance.curve.T
     with figure_style():
         figure = Figure((5.6, 4))
         upper, lower = figure.subplots(2, sharex=True)

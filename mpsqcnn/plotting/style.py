@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from mpsqcnn._support import archive
+from mpsqcnn._support.errors import flag, instance
+from mpsqcnn._support.files import PathLike, as_path, saving, starts_with
 
 SERIES = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
 MARKERS = ("o", "s", "D", "^", "v", "P", "*")
@@ -49,6 +49,8 @@ _SETTINGS: Any = {
     "text.usetex": False,
     "pdf.fonttype": 42,
 }
+# How each kind of file begins, and the metadata with which an equal picture gives equal bytes
+_FORMATS = {"png": (b"\x89PNG", {}), "pdf": (b"%PDF", {"CreationDate": None})}
 
 
 def figure_style() -> AbstractContextManager[None]:
@@ -71,9 +73,11 @@ def label_colours(labels: Sequence[str]) -> dict[str, str]:
     return {label: COLOURS.get(label) or next(spare) for label in labels}
 
 
-def save_picture(figure: Figure, stem: archive.PathLike, pdf: bool = False) -> None:
-    """Write STEM.png, and STEM.pdf if asked."""
+def save_picture(figure: Figure, stem: PathLike, pdf: bool = False) -> None:
+    """Write STEM.png, and STEM.pdf if asked. An earlier picture that differs is moved aside."""
+    instance(Figure, figure)
     with figure_style():
-        for kind in ("png", "pdf") if pdf else ("png",):
-            with archive.replacing(Path(f"{stem}.{kind}")) as draft:
-                figure.savefig(draft, format=kind)
+        for kind in ("png", "pdf") if flag("pdf", pdf) else ("png",):
+            signature, metadata = _FORMATS[kind]
+            with saving(f"{as_path(stem)}.{kind}", starts_with(signature)) as draft:
+                figure.savefig(draft, format=kind, metadata=metadata)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import cotengra
 import numpy as np
-import quimb.tensor as qtn
 
 from mpsqcnn._support.arrays import Array, leg_sizes
 from mpsqcnn.simulation.contraction_paths import step_cost
 from mpsqcnn.simulation.pauli_sites import PauliSite
 from mpsqcnn.simulation.products import Operand, tensordot
+from mpsqcnn.simulation.quimb_import import qtn
 
 Legs = tuple[str, ...]
 

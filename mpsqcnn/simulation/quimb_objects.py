@@ -4,18 +4,23 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import quimb.tensor as qtn
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
+from mpsqcnn.simulation.quimb_import import qtn
 from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.mps import MPS, checked_state
 
 
 def from_quimb(mps: Any) -> FiniteMPS:
-    """A finite quimb `MatrixProductState` with open ends."""
-    if not isinstance(mps, qtn.MatrixProductState) or mps.num_tensors != mps.L:
+    """A finite quimb `MatrixProductState` with open ends, and one tensor on each site."""
+    if not isinstance(mps, qtn.MatrixProductState):
         raise InputError(f"expected a quimb MatrixProductState, got {type(mps).__name__}")
+    if mps.num_tensors != mps.L:
+        raise InputError(
+            f"this quimb MPS has {mps.num_tensors} tensors on {mps.L} sites, as after lazy or "
+            'merged gates: apply them with contract="swap+split"'
+        )
     if mps.L > 2 and mps[0].bonds(mps[mps.L - 1]):
         raise InputError("a cyclic quimb MPS cannot be imported")
     # By site, since gates leave a quimb MPS's tensors out of order.
@@ -23,6 +28,8 @@ def from_quimb(mps: Any) -> FiniteMPS:
     tensors = []
     for site in range(mps.L):
         tensor, physical = mps[site], mps.site_ind(site)
+        if tensor.ndim != len(bonds[site]) + 1 + len(bonds[site + 1]):
+            raise InputError(f"site {site} of this quimb MPS has a bond to a distant site")
         array = np.asarray(tensor.transpose(*bonds[site], physical, *bonds[site + 1]).data)
         tensors.append(array.reshape(tensor.inds_size(bonds[site]), tensor.ind_size(physical), -1))
     return FiniteMPS(tensors)

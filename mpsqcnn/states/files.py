@@ -8,19 +8,20 @@ import numpy as np
 from mpsqcnn._support import archive
 from mpsqcnn._support.arrays import Array, dagger
 from mpsqcnn._support.errors import InputError
+from mpsqcnn._support.files import PathLike
 from mpsqcnn.states.canonical import Branch
 from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.infinite import InfiniteMPS
-from mpsqcnn.states.mps import MPS, checked_chain
+from mpsqcnn.states.mps import MPS, checked_chain, checked_state
 
 
-def save_state(state: MPS, path: archive.PathLike) -> None:
+def save_state(state: MPS, path: PathLike) -> None:
     """Write an infinite or finite state to a versioned .npz file of plain arrays."""
-    record, arrays = pack_state(state, "state")
+    record, arrays = pack_state(checked_state(state), "state")
     archive.write(path, "state", {"state": record}, arrays)
 
 
-def load_state(path: archive.PathLike) -> InfiniteMPS | FiniteMPS:
+def load_state(path: PathLike) -> InfiniteMPS | FiniteMPS:
     """Read a file from `save_state`, or the state in one of a study's stored points."""
     with archive.reading(path, "state", "point") as (header, arrays):
         return unpack_state(header["state"], arrays, "state")

@@ -1,19 +1,26 @@
 """Transfer matrices, applied in O(χ³) and never formed unless they are tiny."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
-from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigs
 
 from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.threads import one_blas_thread
 
 Map = Callable[[Array], Array]
 
 _DENSE_UP_TO = 36
+_DENSE_AT_LAST = 1600  # rows; some seconds, for when ARPACK has given up
 _KRYLOV = 32
 _RESTARTS = 60
+
+
+class CrowdedSpectrumError(InputError):
+    """No eigensolver could single out a transfer matrix's leading eigenvalue."""
 
 
 def leftward_map(kets: Sequence[Array], bras: Sequence[Array]) -> Map:
@@ -43,8 +50,7 @@ def leading_eigenpairs(
     size = int(np.prod(shape))
     on_vectors = partial(_on_vector, apply, shape)
     if size <= _DENSE_UP_TO:
-        columns = [on_vectors(unit) for unit in np.eye(size, dtype=complex)]
-        values, vectors = np.linalg.eig(np.array(columns).T)
+        values, vectors = _dense_eigenpairs(on_vectors, size)
     else:
         start = np.random.default_rng(0).normal(size=(size, 2)) @ [1, 1j]
         probe = start
@@ -52,16 +58,30 @@ def leading_eigenpairs(
             probe = on_vectors(probe)
         if np.linalg.norm(probe) < 1e-60:  # nilpotent, as at a fixed point, where ARPACK fails
             return np.zeros(1, complex), start.reshape(1, *shape)
-        operator = LinearOperator((size, size), on_vectors, dtype=complex)
-        with one_blas_thread():
-            try:
-                values, vectors = eigs(
-                    operator, count, v0=start, tol=tolerance, ncv=20, maxiter=100
-                )
-            except ArpackNoConvergence:  # many eigenvalues of nearly one modulus
-                values, vectors = eigs(operator, count + 4, v0=start, tol=1e-8, ncv=min(size, 80))
+        values, vectors = _arnoldi(on_vectors, start, count, tolerance)
     order = np.argsort(-abs(values), kind="stable")[:count]
     return values[order], vectors.T[order].reshape(-1, *shape)
+
+
+def _arnoldi(apply: Map, start: Array, count: int, tolerance: float) -> tuple[Array, Array]:
+    """ARPACK, with ever more vectors while many eigenvalues of nearly one modulus stop it."""
+    size = len(start)
+    operator = LinearOperator((size, size), apply, dtype=complex)
+    attempts = (count, tolerance, 20, 100), (count + 4, 1e-8, 80, 300), (count + 40, 1e-6, 240, 100)
+    with one_blas_thread():
+        for wanted, tol, vectors, restarts in attempts:
+            with suppress(ArpackError):
+                options = {"tol": tol, "ncv": min(size, vectors), "maxiter": restarts, "rng": 0}
+                return eigs(operator, min(wanted, size - 3), v0=start, **options)
+    if size <= _DENSE_AT_LAST:
+        return _dense_eigenpairs(apply, size)
+    raise CrowdedSpectrumError(
+        "the transfer matrix has too many eigenvalues of nearly one modulus to find the largest"
+    )
+
+
+def _dense_eigenpairs(apply: Map, size: int) -> tuple[Array, Array]:
+    return np.linalg.eig(np.array([apply(unit) for unit in np.eye(size, dtype=complex)]).T)
 
 
 def _on_vector(apply: Map, shape: tuple[int, ...], vector: Array) -> Array:

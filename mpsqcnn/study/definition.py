@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mpsqcnn._support.archive import PathLike
 from mpsqcnn._support.errors import InputError, choose, real_number
+from mpsqcnn._support.files import PathLike, as_path
 from mpsqcnn._support.formulas import Formula
 from mpsqcnn._support.tables import read_toml
 from mpsqcnn.circuits.catalogue import load_circuit
@@ -19,6 +19,7 @@ from mpsqcnn.operators.models import MODELS
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.operators.symmetry_table import SymmetryTable
 from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.study.columns import RESERVED, require_distinct, require_distinct_transitions
 from mpsqcnn.study.grid import Point
 from mpsqcnn.study.measurements import Call, Measurement, Network, Phase
 from mpsqcnn.study.study_file import StudyFile
@@ -27,10 +28,6 @@ _USUAL_NETWORKS: dict[str, tuple[str, ...]] = {
     "time-reversal": ("time-reversal-8",),
     "z2xz2t": ("z2xz2t-8",),
 }
-_RESERVED = (
-    "energy", "converged", "phase", "qcnn_phase", "qcnn_error", "qcnn_confidence",
-    "period_too_long", "gap", "chi", "period", "refined", "note", "error",
-)  # fmt: skip
 
 
 class Study:
@@ -39,7 +36,7 @@ class Study:
     def __init__(self, given: Mapping[str, Any] | PathLike) -> None:
         folder, table = Path(), given
         if not isinstance(given, Mapping):
-            folder, table = Path(given).parent, read_toml(given)
+            folder, table = as_path(given).parent, read_toml(given)
         self.file = file = StudyFile.checked(table)
         if (file.model is None) == (file.terms is None):
             raise InputError("a study needs either a model or a table of terms, and not both")
@@ -63,6 +60,8 @@ class Study:
         self.refine = None if file.refine is None else real_number("refine", file.refine, 1e-9, 1e9)
         if self.refine and not self.symmetry:
             raise InputError("refine follows the phase, which needs a symmetry")
+        if self.refine:
+            require_distinct_transitions(self.grid.swept)
 
     def hamiltonian(self, point: Point) -> Hamiltonian | InputError:
         try:
@@ -117,7 +116,9 @@ class Study:
                 circuit = load_circuit(folder / given if is_file else given)
             else:
                 raise InputError(f"a network is a name, a file or a Circuit; got {given!r}")
-            circuits[f"{name}-{number}" if name in circuits else name] = circuit
+            while name in circuits:
+                name = f"{name}-{number}"
+            circuits[name] = circuit
         if circuits and dim != 2:
             raise InputError(f"networks act on qubits, but this chain has spin {(dim - 1) / 2:g}")
         return circuits
@@ -153,33 +154,31 @@ class Study:
     def _columns(self, example: Hamiltonian) -> dict[str, Measurement]:
         """Each measurement under the name that starts its columns. The first network's is empty."""
         length = self.solver["length"]
-        columns: dict[str, Measurement] = {"phase": Phase(self.symmetry)} if self.symmetry else {}
+        networks = {name: Network(c, self.file.evaluation) for name, c in self.circuits.items()}
+        usual = {name: name for name in ("entropy", "correlation_length")[: 1 if length else 2]}
+        texts = usual | self.file.measurements
+        calls = {name: Call(text, self.symmetry) for name, text in texts.items()}
+        first = next((name for name, c in self.circuits.items() if isinstance(c, QCNN)), None)
+        claims = [
+            *(("measurement", name, call.parts) for name, call in calls.items()),
+            *(("network", name, network.parts) for name, network in networks.items()),
+            *(("parameter", name, ()) for name in self.grid.names),
+        ]
+        require_distinct(claims, [*RESERVED, *(networks[first].parts if first else ())])
         for name, circuit in self.circuits.items():
             if length and length < circuit.qubits:
                 raise InputError(f"the network {name} needs {circuit.qubits} sites, not {length}")
-            first = isinstance(circuit, QCNN) and "" not in columns
-            columns["" if first else name] = Network(circuit, self.file.evaluation)
-        usual = {name: name for name in ("entropy", "correlation_length")[: 1 if length else 2]}
-        taken = [*_RESERVED, *columns, *self.grid.names]
-        if clash := [name for name in (*_RESERVED, *usual) if name in self.grid.names]:
-            raise InputError(
-                f"{clash[0]!r} names a column of the table, so no parameter can have it"
-            )
         # A product state with the Hamiltonian's period shows up what no state could be asked.
         sites = [np.arange(1.0, example.dim + 1)[None, :, None] ** k for k in range(example.cell)]
         trial = InfiniteMPS([site ** (1 / example.cell) for site in sites], 0)
-        for name, text in (usual | self.file.measurements).items():
-            if name in taken or not name.strip() or name.startswith("p_"):
-                raise InputError(
-                    f"a measurement cannot be named {name!r}: the table uses that name"
-                )
-            columns[name] = Call(text, self.symmetry)
+        for name, text in self.file.measurements.items():
             try:
-                if name not in usual:
-                    columns[name](trial)
+                calls[name](trial)
             except (InputError, TypeError) as error:
                 raise InputError(f"the measurement {text}: {error}") from None
-        return columns
+        columns: dict[str, Measurement] = {"phase": Phase(self.symmetry)} if self.symmetry else {}
+        columns |= {"" if name == first else name: network for name, network in networks.items()}
+        return columns | calls
 
 
 def _checked_hamiltonian(built: Any) -> Hamiltonian:

@@ -1,73 +1,144 @@
-"""The files of a finished study: the table, the transitions, and what the picture needs."""
+"""A study's folder: its tables and pictures, and study.json, which lists them as its own."""
 
 import json
 import re
+from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mpsqcnn._support import archive
-from mpsqcnn._support.archive import PathLike
-from mpsqcnn._support.errors import InputError
+from mpsqcnn._support.archive import FORMAT_VERSIONS
+from mpsqcnn._support.errors import InputError, flag
+from mpsqcnn._support.files import PathLike, as_path, foreign, move_aside, saving
 from mpsqcnn.plotting.pictures import draw
 from mpsqcnn.plotting.results import Outline, Results
 from mpsqcnn.plotting.style import save_picture
 from mpsqcnn.version import __version__
 
+_INDEX, _TABLE, _TRANSITIONS, _PICTURE = (
+    "study.json",
+    "results.csv",
+    "transitions.csv",
+    "phase-diagram",
+)
+_PNG, _PDF = f"{_PICTURE}.png", f"{_PICTURE}.pdf"
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # text that a spreadsheet would run
+
+
+class _Index(NamedTuple):
+    outline: Outline
+    files: list[str]
 
 
 def plot(folder: PathLike, pdf: bool = False) -> Figure:
     """Redraw phase-diagram.png in a finished study's folder, from its table alone."""
-    results = read_results(Path(folder))
+    folder = as_path(folder)
+    index = _read_index(folder)
+    wanted = check_folder(folder, refined=False, pdf=pdf)
     try:
-        figure = draw(results)
-    except (KeyError, ValueError) as error:
-        raise InputError(f"results.csv in {folder} is not as the study left it: {error}") from None
-    save_picture(figure, Path(folder) / "phase-diagram", pdf)
+        table = _read_csv(folder / _TABLE)
+        table[index.outline.swept] = table[index.outline.swept].astype(float)
+        found = _read_csv(folder / _TRANSITIONS) if _TRANSITIONS in index.files else None
+        figure = draw(Results(index.outline, table, found))
+    except (LookupError, ValueError, TypeError) as error:
+        raise InputError(f"{_TABLE} in {folder} is not as the study left it: {error}") from None
+    if not set(wanted) <= set(index.files):
+        _write_index(folder, index.outline, [*index.files, *wanted])
+    save_picture(figure, folder / _PICTURE, pdf)
     return figure
 
 
-def write_results(results: Results, folder: Path) -> None:
-    write_csv(results.table, folder / "results.csv")
-    if results.transitions is None:
-        (folder / "transitions.csv").unlink(missing_ok=True)
-    else:
-        write_csv(results.transitions, folder / "transitions.csv")
-    stamp = {"version": archive.FORMAT_VERSIONS["study"], "mpsqcnn": __version__}
-    with archive.replacing(folder / "study.json") as draft:
-        draft.write_text(json.dumps({**stamp, "outline": asdict(results.outline)}, indent=1))
+def check_folder(folder: Path, refined: bool, pdf: bool) -> list[str]:
+    """The files that a study will write, if none of their names is taken by somebody else's."""
+    wanted = [_TABLE, _PNG, *[_TRANSITIONS] * refined, *[_PDF] * flag("pdf", pdf)]
+    own = _read_index(folder).files if (folder / _INDEX).exists() else []
+    for name in wanted:
+        if name not in own and (folder / name).exists():
+            raise foreign(folder / name)
+    return wanted
 
 
-def read_results(folder: Path) -> Results:
+def write_results(results: Results, folder: Path, pdf: bool) -> None:
+    """If the folder holds other results, they all move aside first, so that none is left stale."""
+    tables = {_TABLE: _csv(results.table)}
+    if results.transitions is not None:
+        tables[_TRANSITIONS] = _csv(results.transitions)
+    files = check_folder(folder, _TRANSITIONS in tables, pdf)
+    if (folder / _INDEX).exists():
+        earlier = _read_index(folder)
+        stored = {n: (folder / n).read_bytes() for n in earlier.files if n.endswith(".csv")}
+        if stored == tables and _plain(earlier.outline) == _plain(results.outline):
+            files += earlier.files
+        else:
+            move_aside([folder / name for name in (*earlier.files, _INDEX)])
+    _write_index(folder, results.outline, files)  # first, so that a killed run still owns its files
+    for name, content in tables.items():
+        _write(folder / name, content)
+    save_picture(draw(results), folder / _PICTURE, pdf)
+
+
+def _read_index(folder: Path) -> _Index:
+    """Only the files that are still there are listed."""
     try:
-        saved = json.loads((folder / "study.json").read_text(encoding="utf-8-sig"))
-        if saved["version"] > archive.FORMAT_VERSIONS["study"]:
+        saved = json.loads((folder / _INDEX).read_text(encoding="utf-8-sig"))
+        if saved["version"] > FORMAT_VERSIONS["study"]:
             raise InputError(f"its format {saved['version']} needs a newer mpsqcnn")
-        outline, table = Outline(**saved["outline"]), _read_csv(folder / "results.csv")
-        table[outline.swept] = table[outline.swept].astype(float)
-        refined = folder / "transitions.csv"
-        return Results(outline, table, _read_csv(refined) if refined.exists() else None)
+        outline = Outline(**saved["outline"])
+        listed = saved["files"] if saved["version"] > 1 else _files_of_version_1(folder)
+        names = (_TABLE, _TRANSITIONS, _PNG, _PDF)
+        return _Index(outline, [n for n in names if n in listed and (folder / n).is_file()])
+    except InputError as error:
+        raise InputError(f"cannot read {folder / _INDEX}: {error}") from None
     except (ValueError, LookupError, TypeError) as error:
-        raise InputError(f"cannot read the study in {folder}: {error}") from None
+        raise InputError(
+            f"{folder / _INDEX} is damaged, or mpsqcnn did not write it ({error!r}): "
+            "move it, or choose another folder"
+        ) from None
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
+def _files_of_version_1(folder: Path) -> list[str]:
+    table = folder / _TABLE
+    refined = table.is_file() and b",refined," in table.read_bytes().partition(b"\n")[0]
+    return [_TABLE, _PNG, _PDF, *[_TRANSITIONS] * refined]
+
+
+def _write_index(folder: Path, outline: Outline, files: Collection[str]) -> None:
+    stamp = {"version": FORMAT_VERSIONS["study"], "mpsqcnn": __version__}
+    index = {**stamp, "files": sorted(set(files)), "outline": asdict(outline)}
+    _write(folder / _INDEX, json.dumps(index, indent=1).encode())
+
+
+def _write(path: Path, content: bytes) -> None:
+    """Whatever was at stake has been moved aside by now."""
+    with saving(path, Path.is_file, supersede=True) as draft:
+        draft.write_bytes(content)
+
+
+def _plain(outline: Outline) -> str:
+    return json.dumps(asdict(outline))
+
+
+def _csv(table: pd.DataFrame) -> bytes:
     """Text that starts like a formula gets an apostrophe, so that no spreadsheet runs it."""
 
     def guarded(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
-    with archive.replacing(path) as draft:
-        table.map(guarded).rename(columns=guarded).to_csv(draft, index=False, encoding="utf-8")
+    return table.map(guarded).rename(columns=guarded).to_csv(index=False).encode()
 
 
 def _read_csv(path: Path) -> pd.DataFrame:
     def plain(cell: Any) -> Any:
         return cell.removeprefix("'") if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
-    table = pd.read_csv(path, encoding="utf-8-sig", keep_default_na=False, na_values=[""])
+    table = pd.read_csv(
+        path,
+        encoding="utf-8-sig",
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+    )
     return table.map(plain).rename(columns=plain)

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from itertools import product
-from math import prod
+from keyword import iskeyword
+from math import copysign, prod
 from typing import Any
 
 import numpy as np
 
+from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError, real_number, whole_number
-from mpsqcnn._support.formulas import Formula
+from mpsqcnn._support.formulas import Formula, folded, number
 from mpsqcnn._support.tables import Table
 
 MAX_POINTS = 100_000
@@ -17,9 +19,25 @@ Point = tuple[float, ...]  # the values of the swept parameters
 
 
 class Range(Table):
+    """From `start` to `stop`, in so many `points` or in steps of `step`."""
+
     start: float
     stop: float
-    points: int = 21
+    points: int | None = None
+    step: float | None = None
+
+    def values(self) -> Array:
+        if self.step is None:
+            points = whole_number(
+                "points", 21 if self.points is None else self.points, 1, MAX_POINTS
+            )
+            return np.linspace(self.start, self.stop, points)
+        if self.points is not None:
+            raise InputError("a range has either points or a step, and not both")
+        step = real_number("the size of a step", abs(self.step), 1e-100, 1e100)
+        steps = rounded(abs(self.stop - self.start) / step)
+        real_number("the number of steps", steps, 0, MAX_POINTS - 1)
+        return self.start + copysign(step, self.stop - self.start) * np.arange(int(steps) + 1)
 
 
 class Triangle(Table):
@@ -37,9 +55,11 @@ class Grid:
         self.names = [
             name.strip() for name in (*(triangle.corners if triangle else ()), *parameters)
         ]
-        if len({name.lower() for name in self.names}) < len(self.names):
+        if len({folded(name).lower() for name in self.names}) < len(self.names):
             raise InputError(f"a parameter is given twice among {', '.join(self.names)}")
-        if bad := [name for name in self.names if not (name.isidentifier() and name != "lambda")]:
+        if bad := [
+            name for name in self.names if not (name.isidentifier() and not iskeyword(name))
+        ]:
             raise InputError(f"{bad[0]!r} cannot name a parameter: take a plain word such as lam")
         axes: dict[str, list[float]] = {}
         self.fixed: dict[str, float] = {}
@@ -82,13 +102,12 @@ def rounded(value: float) -> float:
 
 def _axis(name: str, given: Any) -> list[float]:
     if isinstance(given, Mapping):
-        span = Range.checked(given, f"parameters.{name}")
-        given = np.linspace(
-            span.start, span.stop, whole_number("points", span.points, 1, MAX_POINTS)
-        )
+        given = Range.checked(given, f"parameters.{name}").values()
         given[abs(given) < 1e-14 * abs(given).max()] = 0
     whole_number(f"the number of values of {name}", len(given), 1, MAX_POINTS)
-    return sorted({rounded(real_number(f"a value of {name}", v, -1e100, 1e100)) for v in given})
+    return sorted(
+        {rounded(real_number(f"a value of {name}", number(v), -1e100, 1e100)) for v in given}
+    )
 
 
 def _rectangle(*axes: list[float]) -> tuple[list[Point], list[list[Point]]]:

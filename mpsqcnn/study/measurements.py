@@ -12,7 +12,8 @@ from typing import Any, Protocol
 import numpy as np
 from pydantic import Field
 
-from mpsqcnn._support.errors import InputError, choose
+from mpsqcnn._support.errors import InputError, choose, whole_number
+from mpsqcnn._support.formulas import Formula
 from mpsqcnn._support.tables import Table
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.circuits.network import QCNN
@@ -22,11 +23,16 @@ from mpsqcnn.order import invariants, strings, swaps
 from mpsqcnn.phases.labels import finite_entanglement_phase, phase
 from mpsqcnn.simulation.light_cone import DeviceNoise
 from mpsqcnn.states.finite import infinite_part
-from mpsqcnn.states.mps import MPS
+from mpsqcnn.states.mps import MAX_CHI, MPS
 from mpsqcnn.version import __version__
 
 Cells = dict[str, Any]
 _TRAINED_PERIOD = 2  # that of brick noise
+_WORDS = (
+    {"inf": inf, "none": None}
+    | dict.fromkeys(("true", "yes", "on"), True)
+    | dict.fromkeys(("false", "no", "off"), False)
+)
 
 
 def digest(*parts: Any) -> str:
@@ -42,12 +48,20 @@ class Measurement(Protocol):
     @property
     def key(self) -> str: ...
 
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The name of each cell that it may give."""
+
     def __call__(self, state: MPS) -> Cells: ...
 
 
 def _level(state: MPS, level: int = 0, bond: int | None = None) -> float:
     spectrum = state.entanglement_spectrum(bond)
-    return float(spectrum[level]) if 0 <= level < len(spectrum) else np.nan
+    return (
+        float(spectrum[level])
+        if whole_number("level", level, 0, MAX_CHI) < len(spectrum)
+        else np.nan
+    )
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -74,6 +88,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 class Call:
     """One of `FUNCTIONS`, written as in "string_order(ZY, X, YZ, length=8)"."""
 
+    parts = "", "imag"
+
     def __init__(self, text: str, symmetry: Symmetry | None) -> None:
         written = re.fullmatch(r"\s*([\w-]+)\s*(?:\((.*)\))?\s*", text)
         if not written:
@@ -85,7 +101,9 @@ class Call:
         for argument in written[2].split(",") if (written[2] or "").strip() else ():
             keyword, _, value = argument.rpartition("=")
             if keyword:
-                keywords[choose(f"argument of {self.name}", keyword, names)] = _literal(value)
+                if (keyword := choose(f"argument of {self.name}", keyword, names)) in keywords:
+                    raise InputError(f"{text}: {keyword} is given twice")
+                keywords[keyword] = _literal(value)
             else:
                 positional.append(_literal(value))
         try:
@@ -107,10 +125,15 @@ class Call:
 
 
 def _literal(text: str) -> Any:
+    """A number, a word such as yes or inf, or else a name."""
     text = text.strip().strip("'\"")
-    if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", text, re.IGNORECASE):
-        return int(text) if text.lstrip("+-").isdigit() else float(text)
-    return {"inf": inf, "true": True, "false": False, "none": None}.get(text.lower(), text)
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    try:
+        value = Formula(text, ())({})
+    except InputError:
+        return text
+    return int(value) if value.is_integer() else value
 
 
 def _suits(name: str, symmetry: Symmetry) -> bool:
@@ -127,6 +150,7 @@ class Phase:
 
     symmetry: Symmetry
     fixed_chi: bool = False
+    parts = ("phase",)
 
     @property
     def key(self) -> str:
@@ -170,6 +194,13 @@ class Network:
         object.__setattr__(
             self, "key", digest(__version__, described, self.evaluation.model_dump())
         )
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        if not isinstance(self.circuit, QCNN):
+            return "", "qcnn_error"
+        extras = "qcnn_phase", "qcnn_error", "qcnn_confidence", "period_too_long"
+        return *extras, *(f"p_{label}" for label in self.circuit.labels)
 
     def __call__(self, state: MPS) -> Cells:
         # Each task brings a worker a fresh copy. The first one holds the plans, so it is kept.

@@ -3,23 +3,21 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from mpsqcnn._support.archive import PathLike
 from mpsqcnn._support.errors import InputError, choose
+from mpsqcnn._support.files import PathLike, as_path
 from mpsqcnn._support.progress import progress_bar
 from mpsqcnn._support.workers import Pool, worker_count
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.circuits.network import QCNN
 from mpsqcnn.operators.models import MODELS
-from mpsqcnn.plotting.pictures import draw
 from mpsqcnn.plotting.results import Outline, Results
-from mpsqcnn.plotting.style import save_picture
+from mpsqcnn.study.columns import column_name, transition_columns
 from mpsqcnn.study.definition import Study
-from mpsqcnn.study.folder import write_results
+from mpsqcnn.study.folder import check_folder, write_results
 from mpsqcnn.study.grid import Point
 from mpsqcnn.study.measurements import Cells, Phase
 from mpsqcnn.study.points import Job, complete
@@ -42,14 +40,17 @@ def sweep(
 
     With `out`, the points are stored there as they finish, so that running again resumes, and
     results.csv and phase-diagram.png are written at the end. Refined transitions are in
-    transitions.csv, and in the table's `attrs["transitions"]`.
+    transitions.csv, and in the table's `attrs["transitions"]`. Earlier results that differ move
+    to `out`/earlier, and a file that the package did not write is never touched.
 
     `scheduler` is the address of a Dask scheduler to run on. `shard="I/N"` solves only every
     N-th point, and leaves the table to a last run without it.
     """
     plan = Study(study)
     points = plan.grid.points if shard is None else _shard(plan.grid.points, shard, out)
-    folder = None if out is None else Path(out)
+    folder = None if out is None else as_path(out)
+    if folder:
+        check_folder(folder, bool(plan.refine), pdf)
     with Pool(worker_count(workers, len(points)), scheduler) as pool:
         run = _Run(plan, Store(folder), pool, progress)
         run.solve(points)
@@ -59,9 +60,7 @@ def sweep(
     if transitions is not None:
         table.attrs["transitions"] = transitions.to_dict("records")
     if folder and shard is None:
-        results = Results(outline, table, transitions)
-        write_results(results, folder)
-        save_picture(draw(results), folder / "phase-diagram", pdf)
+        write_results(Results(outline, table, transitions), folder, pdf)
     return table
 
 
@@ -112,9 +111,7 @@ class _Run:
                 return labels
 
             found = refine(study.grid.lines, phases, study.refine or 0, ask)
-        swept = study.grid.swept
-        bounds = [f"{name}_{end}" for end in ("low", "high") for name in swept]
-        columns = [*swept, "uncertainty", "before", "after", *bounds, "method"]
+        columns = transition_columns(study.grid.swept)
         return pd.DataFrame(list(map(_transition_row, found)), columns=columns)
 
     def table(self) -> pd.DataFrame:
@@ -157,17 +154,11 @@ class _Run:
         for name, measurement in study.columns.items():
             if name != "phase" or row["converged"]:
                 cells = record.measured.get(measurement.key, {})
-                row |= {_column_name(name, part): value for part, value in cells.items()}
+                row |= {column_name(name, part): value for part, value in cells.items()}
         if study.refine:
             row["refined"] = point not in study.hamiltonians
         self._rows[point] = row | solved | {"error": "; ".join(record.errors)}
         return row
-
-
-def _column_name(measurement: str, part: str) -> str:
-    if measurement in ("", "phase"):
-        return part
-    return f"{measurement}:{part}" if part else measurement
 
 
 def _transition_row(found: Transition) -> list[Any]:

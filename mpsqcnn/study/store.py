@@ -7,12 +7,14 @@ from typing import Any
 
 from mpsqcnn._support import archive
 from mpsqcnn._support.errors import InputError
+from mpsqcnn._support.files import move_aside
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.states.files import pack_state, unpack_state
 from mpsqcnn.states.mps import MPS
 from mpsqcnn.study.measurements import Cells, digest
 
 _SOLVER_REVISION = 1  # raised by any change that makes stored states stale
+_OVERRUN_SWEEPS = 16  # under revision 1, a smaller max_sweeps could be exceeded
 
 
 @dataclass
@@ -27,7 +29,8 @@ class Record:
 
 def point_key(hamiltonian: Hamiltonian, solver: dict[str, Any]) -> str:
     terms = sorted((t.names, (t.coefficients + 0.0).tolist()) for t in hamiltonian.terms)
-    return digest(_SOLVER_REVISION, terms, hamiltonian.dim, sorted(solver.items()))
+    overran = (solver["max_sweeps"] or _OVERRUN_SWEEPS) < _OVERRUN_SWEEPS
+    return digest(_SOLVER_REVISION + overran, terms, hamiltonian.dim, sorted(solver.items()))
 
 
 class Store:
@@ -52,6 +55,7 @@ class Store:
             return None
 
     def write(self, key: str, record: Record, hamiltonian: Hamiltonian) -> None:
+        """A file that cannot be read moves aside, since a later release may have written it."""
         if self._folder and record.state:
             state, arrays = pack_state(record.state, "state")
             header = {
@@ -61,4 +65,7 @@ class Store:
                 "solved": record.solved,
                 "measured": record.measured,
             }
-            archive.write(self._folder / f"{key}.npz", "point", header, arrays)
+            path = self._folder / f"{key}.npz"
+            if path.exists() and not self.read(key, with_state=True):
+                move_aside([path])
+            archive.write(path, "point", header, arrays, supersede=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv
 
-from mpsqcnn._support.archive import PathLike
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError, whole_number
+from mpsqcnn._support.files import PathLike
 from mpsqcnn.circuits.catalogue import as_network
 from mpsqcnn.circuits.network import QCNN
 from mpsqcnn.circuits.shots import shots_needed

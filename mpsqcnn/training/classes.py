@@ -14,7 +14,7 @@ from mpsqcnn.training.samples import Ensemble
 FixedPoint = str | InfiniteMPS
 FixedPoints = Mapping[str, FixedPoint | Sequence[FixedPoint]]
 
-MAX_FIXED_POINT_CHI = 8
+MAX_FIXED_POINT_CHI = 11  # for a cat, the root of the sum of its branches' χ²
 
 
 class Classes(NamedTuple):
@@ -88,7 +88,7 @@ def _checked(given: object, label: str, symmetry: Symmetry) -> InfiniteMPS:
             f"the fixed point of {label!r} must be an InfiniteMPS of qubits with a cell of 1 or 2 "
             f"sites, got {state!r}"
         )
-    if sum(branch.chi**2 for branch in state.branches) > 2 * MAX_FIXED_POINT_CHI**2:
+    if sum(branch.chi**2 for branch in state.branches) >= (MAX_FIXED_POINT_CHI + 0.5) ** 2:
         raise InputError(
             f"the fixed point of {label!r} has χ = {state.chi}; the limit is {MAX_FIXED_POINT_CHI}"
         )

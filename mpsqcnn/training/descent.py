@@ -10,9 +10,9 @@ from scipy.special import logsumexp
 from mpsqcnn._support.arrays import Array, nearest_unitary
 from mpsqcnn.circuits.layout import Layout
 from mpsqcnn.training.noise import Noise
-from mpsqcnn.training.optimisers import Adam, Whitened
+from mpsqcnn.training.optimisers import REFRESH, Adam, Whitened
 from mpsqcnn.training.samples import Ensemble, Samples
-from mpsqcnn.training.schedules import Stage
+from mpsqcnn.training.schedules import SHORTEST_STAGE, Stage
 from mpsqcnn.training.simulator import Simulator
 
 _REVIEW = 0.1  # this share of samples has one layer less, so that the easier task is not forgotten
@@ -64,7 +64,9 @@ def descend(
             Stream.DATASET.rng(problem.seed, stage.noise.layers), stage.dataset
         )
     outputs, labels = [], []
-    for step in steps:
+    # The first batches only measure the covariance. A short stage has no steps to spare for them.
+    extra = REFRESH if stage.steps < SHORTEST_STAGE and not stage.dataset else 0
+    for step in range(steps.start or -extra, steps.stop):
         if stage.dataset:
             samples = _minibatch(dataset, stage.batch, step, problem.seed, place)
         else:
@@ -73,7 +75,7 @@ def descend(
                 first_layer = stage.noise.gates_per_layer(problem.layout.qubits)
                 samples.exponents[:first_layer, :, rng.random(stage.batch) < _REVIEW] = 0
         output, gradients = simulator.gradients(optimiser.memory["gates"], samples, stage.sharpness)
-        optimiser.step(gradients, stage.rate_at(step), step)
+        optimiser.step(gradients, stage.rate_at(step), step + extra)
         outputs.append(output)
         labels.append(samples.label)
     optimiser.memory["gates"] = nearest_unitary(optimiser.memory["gates"])

@@ -19,6 +19,8 @@ from mpsqcnn._support.jit import kernel
 _WIDE = binding.get_host_cpu_features().get("avx512f")  # 32 registers of 512 bits, not 16 of 256
 LANES = 16 if _WIDE else 8
 ROWS, COLUMNS = 4, 4 if _WIDE else 2  # a tile of C, which must fit in the registers
+# Numba's cache knows a kernel by its argument types, so the tile's shape is passed as a type.
+_TILE = tuple((0,) * size for size in (LANES, ROWS, COLUMNS))
 _INNER_BLOCK = 64  # so many values of k at a time keep the operands in cache
 
 
@@ -30,17 +32,28 @@ def new_arena(elements: int, dtype: DTypeLike) -> NDArray[Any]:
 
 
 def _define_tile(
-    _: Any, arena: Any, table: Any, row: Any, column: Any, inner: Any, count: Any, add: Any
+    _: Any,
+    arena: Any,
+    table: Any,
+    row: Any,
+    column: Any,
+    inner: Any,
+    count: Any,
+    add: Any,
+    tile: Any,
 ) -> Any:
     """One block of C. LLVM does not vectorise this loop nest by itself, so it is spelled out.
 
     `row`, `column` and `inner` are positions in `table`, whose entries are address pairs:
     (in A, in C) for a row, (in B, in C) for a column, and (in A, in B) for an inner index.
     """
+    lanes, height, width = (size.count for size in tile)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        arena_value, table_value, first_row, first_column, first_inner, length, adding = arguments
-        vector = ir.VectorType(context.get_value_type(arena.dtype), LANES)
+        arena_value, table_value, first_row, first_column, first_inner, length, adding, _ = (
+            arguments
+        )
+        vector = ir.VectorType(context.get_value_type(arena.dtype), lanes)
         elements = builder.bitcast(
             context.make_array(arena)(context, builder, arena_value).data, vector.as_pointer()
         )
@@ -55,9 +68,9 @@ def _define_tile(
         def element(first: Any, second: Any) -> Any:
             return builder.gep(builder.gep(elements, [first]), [second])
 
-        rows = [pair(first_row, first_row.type(i)) for i in range(ROWS)]
-        columns = [pair(first_column, first_column.type(j)) for j in range(COLUMNS)]
-        block = [(i, j) for i in range(ROWS) for j in range(COLUMNS)]
+        rows = [pair(first_row, first_row.type(i)) for i in range(height)]
+        columns = [pair(first_column, first_column.type(j)) for j in range(width)]
+        block = [(i, j) for i in range(height) for j in range(width)]
         sums = {ij: cgutils.alloca_once_value(builder, vector(None)) for ij in block}
         with builder.if_then(adding):
             for i, j in block:
@@ -74,22 +87,31 @@ def _define_tile(
         for i, j in block:
             builder.store(builder.load(sums[i, j]), element(rows[i][1], columns[j][1]), align)
 
-    return types.void(arena, table, row, column, inner, count, add), generate
+    return types.void(arena, table, row, column, inner, count, add, tile), generate
 
 
 _tile: Any = intrinsic(_define_tile)
 
 
-@kernel
 def run(arena: NDArray[Any], table: NDArray[np.int32], steps: NDArray[np.int64]) -> None:
     """Do each contraction in turn. A step holds where its rows, columns and inner indices lie.
 
     Rows and columns come in whole tiles; repeating one to fill a tile is harmless.
     """
+    _run(arena, table, steps, _TILE)
+
+
+@kernel
+def _run(
+    arena: NDArray[Any],
+    table: NDArray[np.int32],
+    steps: NDArray[np.int64],
+    tile: tuple[tuple[int, ...], ...],
+) -> None:
     for step in range(len(steps)):
         rows, columns, inner, end = steps[step, 0], steps[step, 1], steps[step, 2], steps[step, 3]
         for start in range(inner, end, _INNER_BLOCK):
             count = min(_INNER_BLOCK, end - start)
-            for row in range(rows, columns, ROWS):
-                for column in range(columns, inner, COLUMNS):
-                    _tile(arena, table, row, column, start, count, start > inner)
+            for row in range(rows, columns, len(tile[1])):
+                for column in range(columns, inner, len(tile[2])):
+                    _tile(arena, table, row, column, start, count, start > inner, tile)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpsqcnn._support.arrays import Array
-from mpsqcnn._support.errors import real_number, whole_number
+from mpsqcnn._support.errors import flag, real_number, whole_number
 
 MAX_LAYERS = 8
 
@@ -25,6 +25,7 @@ class Noise:
     def __post_init__(self) -> None:
         whole_number("the number of noise layers", self.layers, 0, MAX_LAYERS)
         real_number("the noise strength", self.strength, 0, 1)
+        flag("disordered", self.disordered)
 
     def gates_per_layer(self, qubits: int) -> int:
         """How many different gates a layer needs around a window of `qubits`."""

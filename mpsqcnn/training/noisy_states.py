@@ -3,7 +3,7 @@
 import numpy as np
 
 from mpsqcnn._support.arrays import Array, triangular_factor
-from mpsqcnn._support.errors import InputError, whole_number
+from mpsqcnn._support.errors import InputError, instance, whole_number
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.states.batch import WindowBatch
 from mpsqcnn.states.fixed_points import fixed_point
@@ -26,7 +26,7 @@ def noisy_states(
 
     The first layer starts on an even bond in the even samples, and on an odd one in the others.
     """
-    clean = fixed_point(state) if isinstance(state, str) else state
+    clean = fixed_point(state) if isinstance(state, str) else instance(InfiniteMPS, state)
     group, noise = as_symmetry(symmetry, clean.dim), as_noise(noise)
     chi = clean.chi * 2**noise.layers
     size = 32 * chi**2 * whole_number("samples", samples, 1, 10**8)

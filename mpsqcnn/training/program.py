@@ -13,6 +13,10 @@ from mpsqcnn.simulation.contraction_paths import contraction_order
 from mpsqcnn.training.lanes import COLUMNS, ROWS
 
 MAX_ELEMENTS = 3 * 2**24  # 3 GB with 16 single-precision lanes
+TOO_LARGE = (
+    "one sample's contraction would need more than 3 GB: "
+    "use fewer qubits, less depth or fewer noise layers"
+)
 
 
 @dataclass(frozen=True)
@@ -126,10 +130,7 @@ class _Writer:
         else:
             address, self.top = self.top, self.top + room
         if self.top > MAX_ELEMENTS:
-            raise InputError(
-                "one sample's contraction would need more than 3 GB: "
-                "use fewer qubits, less depth or fewer noise layers"
-            )
+            raise InputError(TOO_LARGE)
         self._held[address] = room
         return View(address, strides)
 

@@ -1,6 +1,7 @@
 """Train a network to tell the phases of a symmetry apart."""
 
 import inspect
+import os
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from mpsqcnn._support.archive import PathLike
-from mpsqcnn._support.errors import InputError, choose, real_number, whole_number
+from mpsqcnn._support.archive import is_archive
+from mpsqcnn._support.errors import InputError, choose, flag, real_number, whole_number
+from mpsqcnn._support.files import PathLike, check_target
 from mpsqcnn._support.progress import progress_bar
 from mpsqcnn._support.workers import Pool, worker_count
 from mpsqcnn.circuits.catalogue import as_network
@@ -74,13 +76,17 @@ def train(
     - `curriculum`: train at 1, 2, … `noise` layers, and stop after the first whose test accuracy
       stays below `threshold`. `preset="paper"` takes all of the supplement's settings.
     - `out`: where to save the network. Until then a checkpoint lies beside it, from which a killed
-      run resumes.
+      run resumes. An earlier network of that name moves to the folder `earlier` beside it.
 
     The result depends on the seed, but not on `workers` or on interruptions.
     """
     given = dict(locals())
-    if not isinstance(symmetry, str | Symmetry) or str(symmetry).lower().endswith(".toml"):
-        symmetry, in_file = read_symmetry_file(symmetry)  # type: ignore[arg-type]
+    for name in ("product", "polish", "curriculum"):
+        flag(name, given[name])
+    if isinstance(symmetry, os.PathLike) or (
+        isinstance(symmetry, str) and symmetry.lower().endswith(".toml")
+    ):
+        symmetry, in_file = read_symmetry_file(symmetry)
         fixed_points = fixed_points or in_file
     symmetry, preset = as_symmetry(symmetry), choose("preset", preset, PRESETS)
     seed = whole_number("seed", seed, 0, 2**63)
@@ -97,12 +103,15 @@ def train(
     if depth is None:
         depth = first.layout.depth if first else 5 if uniform else 3
     layout = Layout(qubits, depth, uniform)
-    classes = training_classes(symmetry, fixed_points, product)
-    arena = Simulator(layout, classes.ensemble, target).bytes
     if layout.rows > MAX_ROWS:
         raise InputError(
             f"training takes up to {MAX_ROWS} gates, but this layout has {layout.rows}"
         )
+    initial = None if first is None else _fitted(first, layout).parameters
+    if out is not None and check_target(out, is_archive).suffix.lower() != ".npz":
+        raise InputError(f"a trained network is saved to a file that ends in .npz, not to {out}")
+    classes = training_classes(symmetry, fixed_points, product)
+    arena = Simulator(layout, classes.ensemble, target).bytes
 
     time_reversal = symmetry == as_symmetry("time-reversal")
     in_turn = curriculum or (preset == "paper" and time_reversal)
@@ -124,9 +133,6 @@ def train(
         count = min(count, _MEMORY // arena)
 
     problem = Problem(layout, classes.ensemble, seed)
-    initial = None if first is None else _fitted(first, layout).parameters
-    if out is not None and (Path(out).is_dir() or Path(out).suffix.lower() != ".npz"):
-        raise InputError(f"a trained network is saved to a file that ends in .npz, not to {out}")
     checkpoint = None if out is None else Path(out).with_suffix(".checkpoint.npz")
     halving = SuccessiveHalving(problem, rounds, initial, threshold, checkpoint)
     with (

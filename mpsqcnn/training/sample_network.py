@@ -5,10 +5,11 @@ from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
+from mpsqcnn._support.errors import InputError
 from mpsqcnn.circuits.layout import Layout
 from mpsqcnn.simulation.light_cone import causal_gates
 from mpsqcnn.training.noise import Noise
-from mpsqcnn.training.program import Program, View, compile_network
+from mpsqcnn.training.program import MAX_ELEMENTS, TOO_LARGE, Program, View, compile_network
 
 GATE = 257  # a 16 × 16 matrix, and a gap that spreads the gates over the cache
 
@@ -38,6 +39,9 @@ def sample_program(layout: Layout, noise: Noise, bond: int, offset: int) -> Prog
     `bond` is that of the fixed point's Pauli tensor. That tensor and the first layer of noise act
     on the qubits (q, q + 1) of the window with q ≡ `offset` mod 2.
     """
+    # Any cut through the first level crosses about this many wires, so no order need be sought.
+    if 4 ** (min(layout.qubits, layout.depth) - 1) > MAX_ELEMENTS:
+        raise InputError(TOO_LARGE)
     at = addresses(layout, noise)
     names = count()
     dims: dict[Hashable, int] = {}

@@ -10,7 +10,7 @@ from mpsqcnn.training.noise import Noise
 PRESETS = ("default", "paper")
 PAPER_SHARPNESS = 50.0
 _PAPER_EPOCHS = 12_000
-_SHORTEST_STAGE = 100
+SHORTEST_STAGE = 100
 _POLISHING_RATE = 0.03
 
 
@@ -34,7 +34,7 @@ class Stage:
         if self.dataset:
             return self.rate
         decay = 0.01 + 0.99 * (1 + cos(pi * step / self.steps)) / 2
-        return self.rate * decay * min(1, (step + 1) / 50)
+        return self.rate * decay * min(1, (step + 1) / min(50, self.steps / 2))
 
 
 class Choices(NamedTuple):
@@ -74,7 +74,7 @@ def default_stages(
     done = 0
     for stage_noise, runs, share, rate, stage_sharpness in shares:
         length = round(share * steps) - done
-        if length >= _SHORTEST_STAGE or share == 1:
+        if length >= SHORTEST_STAGE or share == 1:
             if not stages:  # in a short run, the first stage that is left does the search
                 runs, rate = restarts, shares[0][3]
             stages.append(Stage(stage_noise, runs, length, batch, pace * rate, stage_sharpness))

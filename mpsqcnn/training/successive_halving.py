@@ -143,7 +143,7 @@ class SuccessiveHalving:
                 for number, run in enumerate(self.progress.runs)
                 for name, array in run.items()
             }
-            archive.write(self._checkpoint, "checkpoint", header, arrays)
+            archive.write(self._checkpoint, "checkpoint", header, arrays, supersede=True)
             self._saved = time.monotonic()
 
     def _resume(self, path: Path) -> None:

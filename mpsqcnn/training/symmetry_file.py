@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from mpsqcnn._support.archive import PathLike
+from mpsqcnn._support.files import PathLike
 from mpsqcnn._support.tables import Listed, read_toml
 from mpsqcnn.operators.symmetry import Symmetry
 from mpsqcnn.operators.symmetry_table import SymmetryTable

@@ -2,7 +2,8 @@ import numpy as np
 import pennylane as qml
 import pytest
 from qiskit import qasm2
-from qiskit.quantum_info import Statevector
+from qiskit.quantum_info import Operator, Statevector
+from scipy.linalg import expm
 
 import mpsqcnn as mq
 from brute_force import finite_vector, product_value, random_tensors, random_unitary, window_vector
@@ -71,3 +72,17 @@ def test_the_listed_strings_add_up_to_the_probability():
 
 def test_a_drawing_has_a_bar_for_each_gate():
     assert len(mq.draw_circuit(mq.QCNN.pretrained("time-reversal-8")).patches) == 17
+
+
+@pytest.mark.parametrize("angle", [3e-5, 1e-7])
+@pytest.mark.parametrize("string", ["X", "XX", "ZY", "XZY"])
+@pytest.mark.parametrize("controlled", [False, True])
+def test_no_small_rotation_is_dropped(angle, string, controlled):
+    unitary = expm(1j * angle * dense(string))
+    unitary[-1] *= -1 if controlled else 1
+    program = qasm2.loads(mq.to_qasm(mq.Circuit(len(string), [(range(len(string)), unitary)], [0])))
+    found = Operator(program.remove_final_measurements(inplace=False)).reverse_qargs().data
+    assert found * np.exp(1j * np.angle(np.vdot(found, unitary))) == pytest.approx(
+        unitary, abs=1e-9
+    )
+    assert len(string) > 2 or program.count_ops().get("cx", 0) <= 3

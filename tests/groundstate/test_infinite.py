@@ -206,3 +206,19 @@ def test_the_haldane_chain():
 def test_limits(options, cause):
     with pytest.raises(mq.InputError, match=cause):
         mq.ground_state(mq.model("h4", lam=0.1), **options)
+
+
+@pytest.mark.parametrize("length", [None, 12])
+@pytest.mark.parametrize("sweeps", [1, 2, 4])
+def test_max_sweeps_is_never_exceeded(sweeps, length):
+    found = mq.ground_state(mq.Hamiltonian({"ZXZ": 1, "X": 0.9}), length, max_sweeps=sweeps)
+    assert found.sweeps == sweeps
+    assert not found.converged
+
+
+def test_h3_closes_its_gap_between_two_trivial_phases():
+    assert [mq.phase(mq.ground_state(mq.model("h3", lam=lam)).state) for lam in (0.3, 0.5, 0.7)] == [
+        "trivial", "unresolved", "trivial",
+    ]  # fmt: skip
+    exact = FreeChain({"ZXZ": 0.7, "X": 0.3})  # the same chain, with its axes renamed
+    assert mq.ground_state(mq.model("h3", lam=0.3)).energy == pytest.approx(exact.energy, abs=1e-7)

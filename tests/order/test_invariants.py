@@ -71,7 +71,7 @@ def test_broken_follows_from_the_accuracy_of_the_state():
 
 @pytest.mark.parametrize(("lam", "label"), [(0.49, "SB"), (0.51, "trivial")])
 def test_the_phase_is_right_close_to_a_transition_even_from_bare_tensors(lam, label):
-    state = mq.ground_state(mq.model("h1", lam=lam)).state
+    state = mq.ground_state(mq.Hamiltonian({"ZZ": lam - 1, "Y": -lam})).state
     assert mq.phase(state) == label
     assert mq.phase(mq.InfiniteMPS(regauged(np.random.default_rng(0), state.tensors))) == label
 

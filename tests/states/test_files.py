@@ -23,6 +23,10 @@ def test_states_come_back_whole(tmp_path):
 
 def test_every_released_format_opens(tmp_path):
     assert mq.spt_invariant(mq.load_state(RELEASED / "state-1.npz")) == -1
+    assert mq.string_order(
+        mq.load_state(RELEASED / "spin-one-state-1.npz"), "Sz", "Rz", "Sz"
+    ) == pytest.approx(-4 / 9)
+    assert mq.expectation_value(mq.load_state(RELEASED / "finite-state-1.npz"), "X") > 0.9
     assert mq.load_circuit(RELEASED / "circuit-1.npz").expectation(
         mq.fixed_point("cluster-plus")
     ) == pytest.approx(1)

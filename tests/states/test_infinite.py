@@ -4,6 +4,7 @@ from scipy.linalg import block_diag
 
 import mpsqcnn as mq
 from brute_force import random_complex, random_tensors, reduced, regauged, window_vector
+from mpsqcnn.states.transfer import leading_eigenpairs
 
 
 def direct_sum(*tensors):
@@ -112,3 +113,10 @@ def test_bad_tensors_are_refused(tensors, cause):
 def test_too_large_a_density_matrix_is_refused():
     with pytest.raises(mq.InputError, match="from 1 to 12"):
         mq.fixed_point("plus").density_matrix(40)
+
+
+def test_a_crowded_spectrum_is_found_and_found_again():
+    rng = np.random.default_rng(0)
+    values = np.exp(2j * np.pi * rng.random(400)) * np.append(1, 1 - 1e-4 * (1 + rng.random(399)))
+    first, second = (leading_eigenpairs(lambda v: values * v, (400,))[0] for _ in range(2))
+    assert first == second == pytest.approx(values[0], abs=1e-6)

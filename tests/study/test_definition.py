@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import mpsqcnn as mq
@@ -50,7 +51,20 @@ def test_known_transitions_are_drawn_only_where_they_hold():
         ({"solver": {"chi_max": 10**5}}, "from 1 to 1024"),
         ({"model": "h1"}, "not both"),
         ({"terms": {"ZZ": "1 - lma"}}, "did you mean 'lam'"),
-        ({"terms": {"ZZ": "lam^2"}}, r"cannot read the formula 'lam\^2'.*\*\*"),
+        ({"terms": {"ZZ": "2 lam"}}, r"cannot read the formula '2 lam'.*product needs its \*"),
+        ({"refine": True}, "refine: a number is needed, not true"),
+        ({"known_transitions": [True]}, "a number is needed"),
+        ({"solver": {"chi_max": True}}, "a number is needed"),
+        ({"evaluation": {"readout": False}}, "a number is needed"),
+        ({"parameters": {"lam": {"start": 0, "stop": 1, "points": True}}}, "a number is needed"),
+        ({"parameters": {"lam": {"start": 0, "stop": 1, "step": 1e-9}}}, "number of steps"),
+        ({"parameters": {"lam": {"start": 0, "stop": 1, "step": 1, "points": 2}}}, "not both"),
+        ({"measurements": ["correlation_function(Z, Z, 2, connected=maybe)"]}, "true or false"),
+        ({"measurements": ["entanglement_spectrum(true)"]}, "whole number"),
+        ({"measurements": ["ti_order(length=8, length=4)"]}, "given twice"),
+        ({"measurements": {"a": "entropy", "a:imag": "entropy"}}, "cannot be named 'a:imag'"),
+        ({"terms": {"ZZ": "p_SB"}, "parameters": {"p_SB": [1]}}, "cannot be named 'p_SB'"),
+        ({"terms": {"ZZ": "after"}, "parameters": {"after": [1]}, "refine": 1}, "transitions.csv"),
         ({"terms": {"ZZ": "0,5 * lam"}}, "decimal point"),
         ({"terms": {"ZZ": "__import__('os').getcwd()"}}, "cannot read the formula"),
         ({"terms": {"ZZ": "lam * 9**9**9"}}, "fails"),
@@ -78,3 +92,32 @@ def test_bad_studies_are_refused_before_anything_runs(changes, cause, tmp_path):
     with pytest.raises(mq.InputError, match=cause):
         mq.sweep(ISING | changes, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["lam", "energy", "phase", "entropy"])
+def test_a_network_cannot_take_another_columns_name(name, tmp_path):
+    mq.cluster_qcnn(0).save(tmp_path / f"{name}.npz")
+    with pytest.raises(mq.InputError, match=f"cannot be named '{name}'"):
+        Study(ISING | {"networks": [tmp_path / f"{name}.npz"]})
+
+
+@pytest.mark.parametrize("name", ["µ", "μ", "ϕ", "φ"])
+def test_numbers_as_people_type_them(name):
+    terms = {"SzSz": f"−{name}^2", "Sx": f"2 × {name}²"}
+    span = {"start": 0, "stop": "π/2", "step": "pi/4"}
+    study = Study({"terms": terms, "spin": "1/2", "parameters": {name: span}})
+    assert np.ravel(study.grid.points) == pytest.approx([0, np.pi / 4, np.pi / 2])
+    last = study.hamiltonians[study.grid.points[-1]]
+    assert [t.coefficients[0] for t in last.terms] == pytest.approx([-(np.pi**2) / 4, np.pi**2 / 2])
+
+
+def test_steps_end_on_the_stop_or_before_it():
+    for start, stop, count in ((0, 0.3, 4), (0.3, 0, 4), (0, 0.35, 4), (1, 1, 1)):
+        span = {"start": start, "stop": stop, "step": 0.1}
+        assert len(Study(ISING | {"parameters": {"lam": span}}).grid.points) == count
+
+
+@pytest.mark.parametrize(("word", "value"), [("no", 1), ("Off", 1), ("yes", 0), ("true", 0)])
+def test_yes_and_no(word, value):
+    study = Study(ISING | {"measurements": {"c": f"correlation_function(Z,Z,2,connected={word})"}})
+    assert study.columns["c"](mq.fixed_point("up"))[""] == pytest.approx(value)

@@ -1,13 +1,16 @@
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 
 import mpsqcnn as mq
+from brute_force import random_tensors
 from mpsqcnn._support import archive
 
 QUICK = {"qubits": 4, "noise": 1, "steps": 400, "restarts": 2, "workers": 1}
@@ -106,6 +109,9 @@ def test_polishing_a_grown_network_keeps_what_it_knew():
         ({"qubits": 6}, "power of two"),
         ({"qubits": 64}, "from 2 to 32"),
         ({"qubits": 32, "noise": 6}, "more than 3 GB"),
+        ({"depth": 50}, "up to 160 gates"),
+        ({"qubits": 16, "depth": 50, "uniform": True}, "more than 3 GB"),
+        ({"product": "no"}, "true or false"),
         ({"steps": 0}, "steps must be"),
         ({"strength": -1}, "strength"),
         ({"qubits": 4, "start": "time-reversal-8"}, "starting network"),
@@ -139,3 +145,30 @@ def test_the_shipped_networks(name, layers, least):
     assert found.interval == pytest.approx(
         binomtest(int(np.trace(found.confusion)), 20_000).proportion_ci()
     )
+
+
+@pytest.mark.parametrize("steps", [1, 20, 30])
+def test_every_step_of_a_short_run_counts(steps):
+    start = mq.QCNN.from_parameters(
+        np.random.default_rng(0).normal(size=(6, 15)), symmetry="z2xz2t"
+    )
+    trained = mq.train("z2xz2t", 4, 1, steps=steps, restarts=1, start=start)
+    before, after = (mq.evaluate(network, 1, 2000).gaps.mean() for network in (start, trained))
+    assert after > before + 1e-3 * steps
+
+
+def test_a_released_checkpoint_resumes(tmp_path):
+    shutil.copy(
+        Path(__file__).parents[1] / "formats" / "checkpoint-1.npz", tmp_path / "n.checkpoint.npz"
+    )
+    with archive.reading(tmp_path / "n.checkpoint.npz", "checkpoint") as (header, _):
+        curve = header["curve"]
+    network = mq.train("z2xz2t", 4, 1, steps=800, restarts=2, workers=1, out=tmp_path / "n.npz")
+    assert network.provenance.curve[: len(curve)].tolist() == curve
+    assert mq.evaluate(network, 1, 2000).accuracy > 0.99
+
+
+def test_the_limit_on_a_fixed_points_bond_is_the_stated_one():
+    state = mq.InfiniteMPS(random_tensors(np.random.default_rng(0), [12]))
+    with pytest.raises(mq.InputError, match="χ = 12; the limit is 11"):
+        mq.train(fixed_points={"a": state, "b": "plus"})

@@ -1,6 +1,5 @@
 """One iDMRG run: grow the chain until its middle stops changing."""
 
-from enum import Enum
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
 from mpsqcnn.groundstate.algorithms.engine import Engine
+from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.settings import USUAL_CHI, Settings
 from mpsqcnn.operators.mpo import ScaledMPO
 from mpsqcnn.states.canonical import restricted, subleading, widest_division
@@ -21,23 +21,6 @@ _LOOSE = 3e-3
 _REVIEW = 120  # two-site updates between looks at the whole state
 _STAGE = 40  # updates at a χ that is going to be raised
 _LAST_STAGE = 160  # updates at a χ that is too small and cannot be raised
-
-
-class Outcome(Enum):
-    """How a run ended. The value is what the user is told."""
-
-    SETTLED = ""
-    CAT = "the state stayed a cat of several branches"
-    CELL = "no unit cell that was tried repeats: the chain may be incommensurate or gapless"
-    CRITICAL = "the correlation length passed max_correlation_length: the chain may be gapless"
-    CHI = "the bond dimension reached chi_max"
-    SLOW_DECAY = (
-        "χ = 256 would not be enough: the chain may be gapless, or else set chi_max or svd_min"
-    )
-    OUT_OF_SWEEPS = "the state was still changing when the sweeps ran out"
-    STUCK = "the energy variance stayed above what the truncation explains"
-    UNSTABLE = "an excitation of the state may have negative energy: the chain is likely gapless"
-    RIVAL = "another start reached an energy as low and did not settle"
 
 
 class Snapshot:
@@ -73,6 +56,10 @@ class IDMRG:
         return 2 * self.cell * self.engine.sweeps
 
     @property
+    def sweeps_left(self) -> float:
+        return (self.settings.max_sweeps or np.inf) - self.engine.sweeps
+
+    @property
     def snapshot(self) -> Snapshot:
         if self._snapshot is None:
             self._snapshot = Snapshot(InfiniteMPS(self.engine.tensors(), 0), self.mpo)
@@ -81,16 +68,18 @@ class IDMRG:
     @property
     def mismatch(self) -> float:
         """The repeated cell's energy above that which the growing chain gains per site."""
+        if len(self._totals) < 2:
+            return np.inf
         (earlier, shorter), (total, length) = self._totals[-2:]
         return abs(self.snapshot.energy - (total - earlier) / (length - shorter))
 
     def screen(self) -> None:
         """A short run at small χ, enough to tell where this start leads."""
-        while self.updates < 16 or len(self._totals) < 3:
+        while (self.updates < 16 or len(self._totals) < 3) and self.sweeps_left > 0:
             self._sweep()
 
-    def mix(self) -> None:
-        self.engine.mix(2 + self.mpo.reach // self.cell, self.settings.chi_limit)
+    def restart_history(self) -> None:
+        """Forget the sweeps so far, which say nothing about those after the mixer."""
         self._history.clear()
         self._totals.clear()
 
@@ -100,7 +89,7 @@ class IDMRG:
         limit = settings.max_correlation_length
         budget = 2 * self.cell * settings.max_sweeps if settings.max_sweeps else 200 + 20 * limit
         review, mismatch = self.updates + _REVIEW, np.inf
-        while True:
+        while self.sweeps_left > 0:
             self._sweep()
             can_raise = engine.is_full and engine.chi_max < settings.chi_limit
             if can_raise and engine.chi_max < _FREE_CHI:
@@ -141,6 +130,7 @@ class IDMRG:
             review = self.updates + max(
                 self.updates // 3, _REVIEW if engine.chi_max <= _FREE_CHI else _STAGE
             )
+        return Outcome.CHI if engine.saturated else Outcome.OUT_OF_SWEEPS
 
     def _spectrum_decays_slowly(self) -> bool:
         """Whether the spectrum stays above svd_min at the usual χ, even if it steepens."""
