@@ -73,5 +73,8 @@ def legend(canvas, *panels):
             entries.setdefault(label, handle)
     with mq.figure_style():
         canvas.legend(
-            entries.values(), entries, loc="outside lower center", ncols=min(len(entries), 7)
+            entries.values(),
+            entries,
+            loc="outside lower center",
+            ncols=len(entries) if len(entries) < 7 else 4,
         )

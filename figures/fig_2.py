@@ -20,7 +20,7 @@ for name, title in LINES.items():
     strip = mq.draw_panel(axes[f"{name} phase"], table, "phase")
     strip.get_legend().remove()
     strip.sharex(axes[name])
-    strip.set(xlabel="", ylabel="invariant")
+    strip.set_xlabel("")
     strip.tick_params(labelbottom=False)
     strip.set_title(title, loc="left")
 axes["h3"].set_ylim(top=1.3 * tables["h3"]["p_trivial"].max())

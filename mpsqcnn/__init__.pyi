@@ -14,8 +14,10 @@ from .groundstate.settings import GroundState as GroundState
 from .groundstate.solver import ground_state as ground_state
 from .groundstate.tenpy_objects import from_tenpy as from_tenpy
 from .groundstate.tenpy_objects import to_tenpy as to_tenpy
+from .operators.detection.group import SymmetryGroup as SymmetryGroup
 from .operators.hamiltonian import Hamiltonian as Hamiltonian
 from .operators.models import model as model
+from .operators.sites import Site as Site
 from .operators.symmetry import Symmetry as Symmetry
 from .order.invariants import Invariant as Invariant
 from .order.invariants import spt_evidence as spt_evidence

@@ -16,6 +16,10 @@ class InputError(ValueError):
     """Input that cannot be used. The message is one line that names the cause."""
 
 
+class LimitError(InputError):
+    """Input past a stated limit, which stops a study even if only one of its points has it."""
+
+
 def choose(kind: str, name: object, choices: Collection[str]) -> str:
     """The choice that `name` spells, whatever its letter case and surrounding spaces."""
     known = {choice.lower(): choice for choice in choices}

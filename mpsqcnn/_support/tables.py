@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -33,7 +34,9 @@ Listed = BeforeValidator(_as_list)  # one item may stand without brackets
 def _as_number(value: Any) -> Any:
     if isinstance(value, bool | np.bool_):
         raise InputError(f"a number is needed, not {str(value).lower()}")
-    return number(value)
+    with suppress(InputError):  # text that is no formula gets pydantic's own message
+        return number(value)
+    return value
 
 
 def _numeric(annotation: Any) -> bool:

@@ -10,7 +10,9 @@ from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError, choose, finite_array, whole_number
 from mpsqcnn.circuits.circuit import MAX_QUBITS, Circuit
 from mpsqcnn.circuits.gates import SWAP
-from mpsqcnn.operators.spins import kron, operator_string, site_operator
+from mpsqcnn.operators.sites import as_sites
+from mpsqcnn.operators.spins import PAULI_NAMES, PAULIS, kron
+from mpsqcnn.operators.strings import matrix_string
 from mpsqcnn.operators.symmetry import Symmetry
 
 _NAMED = {
@@ -63,7 +65,7 @@ class CircuitBuilder:
         for position, outcome in when.items():
             sign, letter = list(choose("outcome", outcome, _OUTCOMES))
             controls.append(self._measure(position, letter))
-            projectors.append((np.eye(2) + int(sign + "1") * site_operator(letter, 2)) / 2)
+            projectors.append((np.eye(2) + int(sign + "1") * PAULIS[PAULI_NAMES.index(letter)]) / 2)
         matrix, met = _matrix(unitary), kron(projectors)
         controlled = np.kron(met, matrix) + np.kron(np.eye(len(met)) - met, np.eye(len(matrix)))
         self._gates.append((controls + [self._unmeasured(p) for p in positions], controlled))
@@ -106,4 +108,6 @@ def _matrix(unitary: str | ArrayLike) -> Array:
     if not isinstance(unitary, str):
         return np.atleast_2d(finite_array("a gate", unitary))
     name = unitary.strip().upper()
-    return _NAMED[name] if name in _NAMED else kron(operator_string(unitary, 2)[:4])
+    return (
+        _NAMED[name] if name in _NAMED else kron(matrix_string(unitary, as_sites("spin-1/2"))[:4])
+    )

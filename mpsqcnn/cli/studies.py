@@ -1,6 +1,7 @@
 """The subcommands that make phase diagrams."""
 
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -21,8 +22,10 @@ def phase_diagram(
     model: Annotated[
         str,
         Argument(
-            help="cluster-ising, cluster-ising-xx, h1, h2, h3, h4, alternating-heisenberg, "
-            "heisenberg-detour, unknown-phase, cluster-xx or haldane."
+            help="The paper's: cluster-ising, cluster-ising-xx, h1, h2, h3, h4, "
+            "alternating-heisenberg, heisenberg-detour, unknown-phase. Others: cluster-xx, "
+            "haldane, ising, xxz, j1-j2, annni, spin-1-xxz, bilinear-biquadratic, spin-2, ladder, "
+            "potts, z3xz3-cluster, obrien-fendley, rydberg, haldane-shastry, hubbard, kitaev."
         ),
     ] = "cluster-ising",
     points: Annotated[int | None, Option(help="How many; a triangle rounds up.")] = None,
@@ -81,12 +84,15 @@ def _summarise(table: "pd.DataFrame", out: Path, shard: str | None) -> None:
         print("this shard has no points")
         return
     counts = ", ".join(f"{n} {label}" for label, n in table["phase"].value_counts().items())
+    if not table.attrs["outline"]["symmetry"]:
+        counts = f"{table['converged'].sum()} converged; with no symmetry named, none has a phase"
     print(f"{len(table)} points: {counts}")
     for found in table.attrs.get("transitions", [])[:20]:
         names = list(found)[: list(found).index("uncertainty")]
         place = ", ".join(f"{name} = {found[name]:.6g}" for name in names)
         print(f"{found['before']} to {found['after']} at {place} +- {found['uncertainty']:.2g}")
     if shard is None:
+        print("symmetries common to all points:", indent(table.attrs["symmetries"], "  "), sep="\n")
         print(f"wrote {out / 'results.csv'} and {out / 'phase-diagram.png'}")
     else:
         print(f"stored them in {out}; a last run without --shard gathers the table")

@@ -10,17 +10,20 @@ import numpy as np
 from scipy.linalg import eigh
 
 from mpsqcnn._support.arrays import Array
+from mpsqcnn.groundstate.algorithms.dense_engine import DenseEngine
 from mpsqcnn.groundstate.algorithms.engine import Engine
 from mpsqcnn.groundstate.algorithms.lanczos import PENALTY
 from mpsqcnn.groundstate.algorithms.mixing import judge_or_mix
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.checks.images import distinct_images
 from mpsqcnn.groundstate.checks.variance import multi_site_variance
+from mpsqcnn.groundstate.sectors import Sector
 from mpsqcnn.groundstate.settings import GroundState, Settings
 from mpsqcnn.groundstate.starts.block_renormalisation import RenormalisedBlock
 from mpsqcnn.groundstate.starts.mean_field import distinct, local_minima, roughened
 from mpsqcnn.groundstate.starts.wells import deepest_wells
-from mpsqcnn.operators.mpo import ScaledMPO
+from mpsqcnn.operators.mpo import MPO, total
+from mpsqcnn.operators.scaled_mpo import ScaledMPO, scaled_mpo
 from mpsqcnn.states.environments import energy_per_site
 from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.superpositions import matrix_element, overlaps, superposition
@@ -28,6 +31,9 @@ from mpsqcnn.states.superpositions import matrix_element, overlaps, superpositio
 _SCREENING_CHI = 8
 _STARTS = 6
 _MAX_SWEEPS = 60
+# A penalty must outweigh the chemical potential, but a large one slows the sweeps.
+_CHARGE_PENALTIES = 2, 8, 32, 128
+_STRAY_CHARGE = 1e-4  # the variance of the total charge, up to which a level is in its sector
 _by_energy = attrgetter("energy")
 
 
@@ -42,21 +48,15 @@ class _Level(NamedTuple):
 
 
 def solve_finite(
-    mpo: ScaledMPO, length: int, settings: Settings, excitations: int
+    operator: MPO, length: int, settings: Settings, sector: Sector | None
 ) -> GroundState[FiniteMPS]:
-    """Each level is the lowest state orthogonal to those before it."""
-    rng = np.random.default_rng(settings.seed)
-    patterns = [_open_ended(roughened(v, rng)) for v in _patterns(mpo, length, settings, rng)]
-    space = RenormalisedBlock(mpo, length, 1 + excitations, rng)
-    levels: list[_Level] = []
-    for _ in range(1 + excitations):
-        lower, starts = [level.state for level in levels], patterns
-        if lower:
-            starts = [_stirred(state, rng) for state in _with_images(lower[0])] + patterns[:2]
-            starts += deepest_wells(mpo, lower, rng)
-        engine = _screened(mpo, [*starts, space.lowest(lower)], settings, lower)
-        levels.append(_relaxed(engine, mpo, settings))
-    levels = sorted(_separated(levels, mpo, settings), key=_by_energy)
+    """The ground state, and as many excitations as the settings ask for."""
+    mpo = scaled_mpo(operator)
+    levels = (
+        _levels_in_sector(operator, length, settings, sector)
+        if sector
+        else _lowest_levels(mpo, length, settings)
+    )
     lowest = levels[0]
     outcome = next((level.outcome for level in levels if level.outcome.value), Outcome.SETTLED)
     gaps = tuple((level.energy - lowest.energy) * length * mpo.scale for level in levels[1:])
@@ -72,6 +72,45 @@ def solve_finite(
         gap=gaps[0] if gaps else None,
         excitations=gaps,
     )
+
+
+def _levels_in_sector(
+    operator: MPO, length: int, settings: Settings, sector: Sector
+) -> list[_Level]:
+    """A penalty on the wrong charge commutes with H, so the levels in the sector are exact."""
+    mpo, penalty = scaled_mpo(operator), sector.penalty(length)
+    penalty = penalty.opened(length) if operator.finite else penalty
+    unit = scaled_mpo(penalty, 1.0)
+    for weight in _CHARGE_PENALTIES:
+        steered = scaled_mpo(total([operator, penalty.times(weight * mpo.scale)]), mpo.scale)
+        levels = _lowest_levels(steered, length, settings)
+        strays = [energy_per_site(level.state, unit) + unit.mean_offset(length) for level in levels]
+        if reached := max(strays) * length < _STRAY_CHARGE:
+            break
+    return [
+        level._replace(
+            energy=level.energy + weight * (unit.mean_offset(length) - stray),
+            outcome=level.outcome if reached else Outcome.SECTOR,
+        )
+        for level, stray in zip(levels, strays, strict=True)
+    ]
+
+
+def _lowest_levels(mpo: ScaledMPO, length: int, settings: Settings) -> list[_Level]:
+    """Each is the lowest state orthogonal to those before it."""
+    excitations = settings.excitations
+    rng = np.random.default_rng(settings.seed)
+    patterns = [_open_ended(roughened(v, mpo, rng)) for v in _patterns(mpo, length, settings, rng)]
+    space = RenormalisedBlock(mpo, length, 1 + excitations, rng)
+    levels: list[_Level] = []
+    for _ in range(1 + excitations):
+        lower, starts = [level.state for level in levels], patterns
+        if lower:
+            starts = [_stirred(state, rng) for state in _with_images(lower[0])] + patterns[:2]
+            starts += deepest_wells(mpo, lower, rng)
+        engine = _screened(mpo, [*starts, space.lowest(lower)], settings, lower)
+        levels.append(_relaxed(engine, mpo, settings))
+    return sorted(_separated(levels, mpo, settings), key=_by_energy)
 
 
 def _patterns(
@@ -91,7 +130,7 @@ def _patterns(
 
 
 def _open_ended(tensors: Sequence[Array]) -> FiniteMPS:
-    return FiniteMPS([tensors[0][:1], *tensors[1:-1], tensors[-1][:, :, :1]])
+    return FiniteMPS([tensors[0][:1], *tensors[1:-1], tensors[-1][:, :, :1]], "spin")
 
 
 def _screened(
@@ -105,7 +144,9 @@ def _screened(
             engine.sweep()
         return engine
 
-    engines = (Engine(mpo, start, chi, settings.svd_min, orthogonal_to=lower) for start in starts)
+    engines = (
+        DenseEngine(mpo, start, chi, settings.svd_min, orthogonal_to=lower) for start in starts
+    )
     return min(map(swept, nsmallest(2, map(swept, engines), _by_energy)), key=_by_energy)
 
 
@@ -143,7 +184,7 @@ def _relaxed(engine: Engine, mpo: ScaledMPO, settings: Settings) -> _Level:
         residual = recent / (1 - min(recent / (earlier + 1e-300), 0.9))
         if residual > 10 * settings.svd_min**2 + engine.discarded:
             continue
-        variance = multi_site_variance(FiniteMPS(engine.tensors()), mpo)
+        variance = multi_site_variance(FiniteMPS(engine.tensors(), "spin"), mpo)
         if (
             judged := Outcome.CHI
             if engine.saturated
@@ -152,7 +193,7 @@ def _relaxed(engine: Engine, mpo: ScaledMPO, settings: Settings) -> _Level:
             outcome = judged
             break
         energies = []
-    state = FiniteMPS(engine.tensors())
+    state = FiniteMPS(engine.tensors(), "spin")
     energy, variance = energy_per_site(state, mpo), multi_site_variance(state, mpo)
     if outcome is Outcome.SETTLED and engine.energy - state.length * energy > 1e-3 * PENALTY:
         outcome = Outcome.STUCK  # it pays the penalty, so it is no level of its own
@@ -176,7 +217,7 @@ def _separated(levels: list[_Level], mpo: ScaledMPO, settings: Settings) -> list
     lowest, *others = sorted(levels, key=_by_energy)
     if energies[0] < lowest.energy - 10 * settings.svd_min**2:
         start = superposition([s.left_tensors for s in states], weights[:, 0], settings.svd_min)
-        engine = Engine(mpo, start, min(start.chi, settings.chi_limit), settings.svd_min)
+        engine = DenseEngine(mpo, start, min(start.chi, settings.chi_limit), settings.svd_min)
         lowest = _relaxed(engine, mpo, settings)
     return [
         lowest,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpsqcnn.groundstate.algorithms.idmrg import IDMRG
+from mpsqcnn.groundstate.algorithms.idmrg import IDMRG, OutsideSectorError
 from mpsqcnn.groundstate.algorithms.mixing import judge_or_mix
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.checks.images import Image, distinct_images
@@ -18,7 +18,7 @@ from mpsqcnn.groundstate.starts.mean_field import (
     local_minima,
     roughened,
 )
-from mpsqcnn.operators.mpo import ScaledMPO
+from mpsqcnn.operators.scaled_mpo import ScaledMPO
 from mpsqcnn.states.environments import energy_per_site
 from mpsqcnn.states.infinite import InfiniteMPS
 
@@ -45,25 +45,38 @@ def solve_infinite(mpo: ScaledMPO, settings: Settings) -> GroundState[InfiniteMP
     minima = local_minima(mpo, settings.cell, rng)
 
     def screened(start: ProductState) -> IDMRG:
-        run = IDMRG(mpo, InfiniteMPS(roughened(start.vectors, rng), 0), settings, warm=False)
+        run = IDMRG(
+            mpo,
+            InfiniteMPS(roughened(start.vectors, mpo, rng), 0, mpo.pattern),
+            settings,
+            warm=False,
+        )
         run.screen()
         return run
 
     runs = [screened(start) for start in _promising(minima)]
-    if settings.cell is None and mpo.reach + mpo.cell > 4:
+    if settings.cell is None and not mpo.has_tails and mpo.reach + mpo.cell > 4:
         runs += _from_open_chain(mpo, settings, min(g.snapshot.energy for g in runs), rng)
-    queue = _ranked(runs)
     attempts: list[_Attempt] = []
+    _finish_rivals(runs, attempts)
     # If the user set the number of sweeps, running out of them says nothing about the cell.
     suspect = {Outcome.CELL} if settings.max_sweeps else {Outcome.CELL, Outcome.OUT_OF_SWEEPS}
-    while queue and len(attempts) < _RIVALS:
-        run = queue.pop(0)
-        if all(_may_beat(run, attempt) for attempt in attempts):
-            attempts.append(_finished(run))
-        if not queue and _best(attempts).outcome in suspect:
-            suspect = set()
-            queue = _ranked([screened(found[0]) for found in minima.values()])
+    if _best(attempts).outcome in suspect and len(attempts) < _RIVALS:
+        _finish_rivals([screened(found[0]) for found in minima.values()], attempts)
     return _result(_best(attempts), mpo)
+
+
+def best_of(runs: list[IDMRG]) -> GroundState[InfiniteMPS]:
+    """Finish each of these screened runs that may be lowest."""
+    attempts: list[_Attempt] = []
+    _finish_rivals(runs, attempts)
+    return _result(_best(attempts), runs[0].mpo)
+
+
+def _finish_rivals(runs: list[IDMRG], attempts: list[_Attempt]) -> None:
+    for run in _ranked(runs):
+        if len(attempts) < _RIVALS and all(_may_beat(run, attempt) for attempt in attempts):
+            attempts.append(_finished(run))
 
 
 def _promising(minima: dict[int, list[ProductState]]) -> list[ProductState]:
@@ -125,17 +138,22 @@ def _finished(run: IDMRG) -> _Attempt:
                 continue
         if attempt.outcome is Outcome.SETTLED:
             images = [
-                (energy_per_site(image.of(state), mpo), image) for image in distinct_images(state)
+                (energy_per_site(image.of(state), mpo), image)
+                for image in distinct_images(state)
+                if run.sector is None or run.sector.holds(image.of(state))
             ]
             lowest, image = min(images, key=lambda pair: pair[0], default=(np.inf, None))
             if image and lowest < attempt.energy - 1e-10:  # the wrong side of a weak bias
                 restart, attempt.outcome = image.of(state), Outcome.RIVAL
-            else:
+            elif run.sector is None:  # in a sector, stability depends on the chemical potential
                 partners = [image for energy, image in images if energy < attempt.energy + 1e-10]
                 _test_stability(attempt, partners[:3])
         if restart is None or not remaining:
             break
-        run = IDMRG(mpo, restart, settings, warm=True)
+        try:
+            run = IDMRG(mpo, restart, settings, warm=True, sector=run.sector)
+        except OutsideSectorError:
+            break
     return attempt
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from mpsqcnn._support.errors import InputError, real_number, whole_number
-from mpsqcnn.operators.hamiltonian import MAX_CELL
+from mpsqcnn.operators.sites import MAX_CELL, MAX_DIM
 from mpsqcnn.states.mps import MPS
 
 USUAL_CHI = 256
@@ -21,6 +21,8 @@ class Settings:
 
     length: int | None = None
     excitations: int = 0
+    filling: float | None = None
+    magnetisation: float | None = None
     chi_max: int | None = None
     svd_min: float = 1e-5
     cell: int | None = None
@@ -35,6 +37,9 @@ class Settings:
             raise InputError("excitations need an open chain: give a length")
         if self.chi_max is not None:
             whole_number("chi_max", self.chi_max, 1, MAX_SOLVER_CHI)
+        for name in ("filling", "magnetisation"):
+            if getattr(self, name) is not None:
+                real_number(name, getattr(self, name), -MAX_DIM, MAX_DIM)
         real_number("svd_min", self.svd_min, 1e-7, 1e-2)
         real_number("max_correlation_length", self.max_correlation_length, 1, 1e4)
         whole_number("seed", self.seed, 0, 2**63)
@@ -65,6 +70,7 @@ class GroundState(Generic[State]):
     - `discarded_weight`: the largest in the last sweep.
     - `residual`: an estimate of how far the state was still to move, when the sweeps stopped.
     - `sweeps`: those of the run that gave the state. Each start is a run of its own.
+    - `fit_error`: Σ_r |J − fit| / Σ_r |J| of the exponentials that stood for long-range couplings.
     - `gap`: on a finite chain, the first of the `excitations` that were asked for. On an infinite
       one, a rough estimate of the lowest excitation, and 0 if none separates it from the state.
     """
@@ -79,3 +85,4 @@ class GroundState(Generic[State]):
     sweeps: int
     gap: float | None = None
     excitations: tuple[float, ...] = ()
+    fit_error: float = 0.0

@@ -1,94 +1,100 @@
-"""States and models from TeNPy, and states back to it."""
+"""States from TeNPy, and back to it."""
 
+import logging
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from tenpy.linalg import np_conserved as npc
 from tenpy.networks.mps import MPS as TenpyMPS
-from tenpy.networks.site import SpinHalfSite, SpinSite
 
-from mpsqcnn._support.arrays import Array, dagger
+from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
+from mpsqcnn.groundstate.tenpy_sites import exported, groups, imported
+from mpsqcnn.operators.sites import Site
+from mpsqcnn.states.charges import Charged, charge_basis
 from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.infinite import InfiniteMPS
-from mpsqcnn.states.mps import MPS, checked_state
+from mpsqcnn.states.mps import MPS, checked_state, joined
+
+_LABELS = "vL", "p", "vR"
+
+logger = logging.getLogger("mpsqcnn")
 
 
 def from_tenpy(psi: Any, accuracy: float | None = None) -> InfiniteMPS | FiniteMPS:
     """A live TeNPy MPS, infinite or finite, with or without conserved charges.
 
-    Spins are reordered so that index 0 has the largest Sz, whichever order TeNPy holds them in.
-    `accuracy` is as for `InfiniteMPS`.
+    The state knows its sites and their operators. Grouped sites are taken apart, and spins are
+    reordered so that index 0 has the largest Sz. `accuracy` is as for `InfiniteMPS`.
     """
-    if not isinstance(psi, TenpyMPS) or psi.bc == "segment":
-        raise InputError(f"expected a finite or infinite TeNPy MPS, got {type(psi).__name__}")
-    tensors = []
+    if not isinstance(psi, TenpyMPS):
+        raise InputError(f"expected a TeNPy MPS, got {type(psi).__name__}")
+    if psi.bc == "segment":
+        raise InputError(
+            "a TeNPy segment has open bonds at its ends: import the state it was cut from"
+        )
+    tensors: list[Array] = []
+    sites: list[Site] = []
+    known = {id(site): imported(site) for site in {id(s): s for s in psi.sites}.values()}
     for k, site in enumerate(psi.sites):
         tensor = psi.get_B(k, "B" if all(psi.form) else None)
         if tensor.rank != 3:
             raise InputError("a purification has two physical legs, and cannot be imported")
-        tensors.append(tensor.transpose(["vL", "p", "vR"]).to_ndarray()[:, _basis_order(site)])
-    return FiniteMPS(tensors) if psi.finite else InfiniteMPS(tensors, accuracy)
+        members, levels = known[id(site)]
+        rest = tensor.transpose(_LABELS).to_ndarray()[:, levels]
+        for member in members[:-1]:
+            q, r = np.linalg.qr(rest.reshape(len(rest) * member.dim, -1))
+            tensors.append(q.reshape(len(rest), member.dim, -1))
+            rest = r.reshape(len(r), -1, rest.shape[2])
+        tensors.append(rest)
+        sites += members
+    return FiniteMPS(tensors, sites) if psi.finite else InfiniteMPS(tensors, accuracy, sites)
 
 
 def to_tenpy(state: MPS) -> Any:
-    """A TeNPy MPS in canonical form, on spin sites that conserve nothing."""
-    count, dim = len(checked_state(state).tensors), state.dim
-    site = SpinHalfSite(conserve=None) if dim == 2 else SpinSite((dim - 1) / 2, conserve=None)
-    order = np.argsort(_basis_order(site))
-    return TenpyMPS.from_Bflat(
-        [site] * count,
-        [tensor[:, order].swapaxes(0, 1).copy() for tensor in state.tensors],
-        [state.schmidt_values(bond % count) for bond in range(count + 1)],
-        "infinite" if isinstance(state, InfiniteMPS) else "finite",
-        permute=False,
-        unit_cell_width=count,
-    )
+    """A TeNPy MPS in canonical form.
 
+    A state that came from TeNPy, or from a TeNPy model, goes back on sites like the ones that it
+    came from, charges included. Any other goes on sites that conserve nothing, and so does one
+    that breaks the symmetry of its sites' charges.
+    """
+    runs = groups(checked_state(state).sites)
+    members = [state.sites[run.start : run.stop] for run in runs]
+    blocks = [joined(state.tensors[run.start : run.stop]) for run in runs]
+    schmidt = [state.schmidt_values(run.start) for run in runs]
+    boundary = "infinite" if isinstance(state, InfiniteMPS) else "finite"
 
-def dense_mpo(model: Any) -> list[Array]:
-    """A TeNPy model's MPO as (left, right, out, in) tensors, identity channels first and last."""
-    mpo = getattr(model, "H_MPO", None)
-    if mpo is None or mpo.bc == "segment":
-        raise InputError(
-            "expected a Hamiltonian, or a finite or infinite TeNPy model with an H_MPO; "
-            f"got {type(model).__name__}"
-        )
-    if len({site.dim for site in mpo.sites}) > 1:
-        raise InputError("all sites of a TeNPy model must have the same dimension")
-    tensors = []
-    for k, site in enumerate(mpo.sites):
-        tensor = mpo.get_W(k).transpose(["wL", "wR", "p", "p*"]).to_ndarray()
-        ends = (mpo.IdL[k], mpo.IdR[k]), (mpo.IdL[k + 1], mpo.IdR[k + 1])
-        rows, columns = (_channels(n, *end) for n, end in zip(tensor.shape, ends, strict=False))
-        basis = _basis_order(site)
-        tensor = np.pad(tensor, ((0, 1), (0, 1), (0, 0), (0, 0)))[
-            np.ix_(rows, columns, basis, basis)
+    def on_sites(with_charges: bool) -> tuple[list[Any], list[Array]]:
+        known = {key: exported(key, with_charges) for key in set(members)}
+        pairs = zip(members, blocks, strict=True)
+        return [known[key][0] for key in members], [
+            b[:, np.argsort(known[key][1])] for key, b in pairs
         ]
-        tensor[0, 0] = tensor[-1, -1] = np.eye(site.dim)
-        tensors.append(_plus_adjoint(tensor) if mpo.explicit_plus_hc else tensor)
-    if not (mpo.explicit_plus_hc or mpo.is_hermitian()):
-        raise InputError("the TeNPy model is not Hermitian")
-    return tensors
+
+    origins = [site.origin or {} for site in state.sites]
+    if all(
+        "leg" in origins[run.start] and origins[run.start]["members"] == len(run) for run in runs
+    ):
+        sites, tensors = on_sites(with_charges=True)
+        charges = [site.leg.to_qflat() * site.leg.qconj for site in sites]
+        if charged := charge_basis(
+            tensors, schmidt, boundary == "infinite", charges, sites[0].leg.chinfo.mod
+        ):
+            return charged_mps(charged, sites, boundary)
+        logger.warning("the state has no definite charge, so its TeNPy sites conserve none")
+    sites, tensors = on_sites(with_charges=False)
+    arrays = [npc.Array.from_ndarray_trivial(tensor, labels=_LABELS) for tensor in tensors]
+    for array in arrays:
+        array.legs[2] = array.legs[2].conj()
+    return TenpyMPS(sites, arrays, [*schmidt, schmidt[0]], boundary, unit_cell_width=len(sites))
 
 
-def _basis_order(site: Any) -> Array:
-    if "Sz" in site.opnames and "Ntot" not in site.opnames:
-        return np.argsort(-site.get_op("Sz").to_ndarray().diagonal().real, kind="stable")
-    return np.argsort(site.perm)
-
-
-def _channels(size: int, before: int | None, after: int | None) -> Array:
-    """An identity channel that a finite MPO lacks points at the empty one, index `size`."""
-    first, last = (size if channel is None else channel % size for channel in (before, after))
-    return np.array([first, *(k for k in range(size) if k not in (first, last)), last])
-
-
-def _plus_adjoint(tensor: Array) -> Array:
-    rows, columns = (2 * size - 2 for size in tensor.shape[:2])
-    total = np.zeros((rows, columns, *tensor.shape[2:]), complex)
-    total[np.ix_([*range(rows // 2), -1], [*range(columns // 2), -1])] += tensor
-    total[np.ix_([0, *range(rows // 2, rows)], [0, *range(columns // 2, columns)])] += dagger(
-        tensor
-    )
-    total[0, 0] = total[-1, -1] = tensor[0, 0]
-    return total
+def charged_mps(state: Charged, sites: Sequence[Any], boundary: str) -> Any:
+    info, arrays = sites[0].leg.chinfo, []
+    legs = [npc.LegCharge.from_qflat(info, charges).bunch()[1] for charges in state.bonds]
+    for k, (tensor, site) in enumerate(zip(state.tensors, sites, strict=True)):
+        sides = legs[k], site.leg, legs[k + 1].conj()
+        arrays.append(npc.Array.from_ndarray(tensor, sides, qtotal=state.totals[k], labels=_LABELS))
+    schmidt = [*state.schmidt, state.schmidt[0]]
+    return TenpyMPS(sites, arrays, schmidt, boundary, unit_cell_width=len(sites))

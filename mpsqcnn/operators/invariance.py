@@ -1,64 +1,63 @@
-"""Whether a Hamiltonian has a symmetry, and which term is to blame if not."""
+"""Whether a Hamiltonian has a given symmetry, and which term is to blame if not."""
 
-from collections import defaultdict
-from functools import lru_cache
-from itertools import product
-from math import lcm, prod
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from scipy.linalg import qr
 
-from mpsqcnn._support.errors import InputError
-from mpsqcnn.operators.hamiltonian import Hamiltonian, Term
-from mpsqcnn.operators.spins import hermitian_basis, site_operator
+from mpsqcnn.operators.clusters import change, clusters_of, is_invariant
+from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.operators.symmetry import Element, Symmetry
-
-_MAX_STRINGS = 2**18
-
-# Weights of orthogonal operator strings, each keyed by its first site in the cell
-_Expansion = dict[tuple[int, tuple[int, ...]], float]
+from mpsqcnn.operators.tails import tails_of
 
 
-def breaking_term(hamiltonian: Hamiltonian, symmetry: Symmetry) -> str | None:
+def breaking_term(hamiltonian: Hamiltonian, symmetry: Symmetry | Iterable[Element]) -> str | None:
     """The term that does most to break the symmetry, or None if H has it.
 
     Terms that the symmetry maps onto each other, such as XX and YY, are judged together.
     """
-    cell = lcm(hamiltonian.cell, symmetry.period)
-    largest = max(abs(term.coefficients).max() for term in hamiltonian.terms)
-    for element in symmetry.generators:
-        changes = [_change(term, element, cell) for term in hamiltonian.terms]
-        total: _Expansion = defaultdict(float)
-        for change in changes:
-            for key, weight in change.items():
-                total[key] += weight
-        if any(abs(weight) > 1e-11 * largest for weight in total.values()):
-            blame = [sum(w * total[key] for key, w in change.items()) for change in changes]
-            return hamiltonian.terms[int(np.argmax(blame))].text
+    mpo = hamiltonian.leading_terms
+    clusters = clusters_of(mpo)
+    for element in symmetry.generators if isinstance(symmetry, Symmetry) else symmetry:
+        rotations = element.rotations()
+        if not is_invariant(clusters, mpo, rotations):
+            if not hamiltonian.terms:
+                return "H_MPO"
+            whole, blame = change(clusters, mpo, rotations), []
+            for term in hamiltonian.terms:
+                own = change(clusters_of(hamiltonian.partial_mpo([term])), mpo, rotations)
+                blame.append(sum(own[place] @ whole[place] for place in own.keys() & whole.keys()))
+            return hamiltonian.terms[
+                int(np.argmax(np.array(blame) >= max(blame) * (1 - 1e-9)))
+            ].text
     return None
 
 
-def _change(term: Term, element: Element, cell: int) -> _Expansion:
-    change: _Expansion = defaultdict(float)
-    for start in range(cell):
-        for key, weight in _string_change(term.names, element, start, cell).items():
-            change[key] += weight * term.coefficients[start % len(term.coefficients)]
-    return change
+def spanning(hamiltonians: Sequence[Hamiltonian]) -> list[int]:
+    """The positions of a few Hamiltonians of which all the others are linear combinations.
 
-
-@lru_cache(maxsize=4096)
-def _string_change(names: tuple[str, ...], element: Element, start: int, cell: int) -> _Expansion:
-    """g h g⁻¹ − h for one string at one place."""
-    dim = element.matrices.shape[1]
-    plain = [site_operator(name, dim) for name in names]
-    image = [element.on_operator(matrix, start + k) for k, matrix in enumerate(plain)]
-    change: _Expansion = defaultdict(float)
-    for sign, matrices in ((1, image), (-1, plain)):
-        weights = np.einsum("aij,nji->na", hermitian_basis(dim), np.array(matrices)).real / dim
-        choices = [np.flatnonzero(abs(row) > 1e-12).tolist() for row in weights]
-        if prod(map(len, choices)) > _MAX_STRINGS:
-            raise InputError(f"the term {' '.join(names)} is too long to check for symmetry")
-        for string in product(*choices):
-            if len(acting := np.flatnonzero(string)):
-                key = int(start + acting[0]) % cell, string[acting[0] : acting[-1] + 1]
-                change[key] += sign * weights[range(len(string)), string].prod()
-    return {key: weight for key, weight in change.items() if abs(weight) > 1e-14}
+    What holds for these and is linear, as a symmetry is, holds for all.
+    """
+    if not all(hamiltonian.terms for hamiltonian in hamiltonians):  # TeNPy's are bare MPOs
+        return list(range(len(hamiltonians)))
+    columns: dict[object, int] = {}
+    entries = []
+    for row, hamiltonian in enumerate(hamiltonians):
+        for term in hamiltonian.terms:
+            values = term.coefficients
+            if term.is_tail:
+                tails = tails_of([term], hamiltonian.sites)
+                values = np.concatenate([[], *(tail.leading_values() for tail in tails)])
+            key = hamiltonian.sites, term.text, len(values)
+            for k, value in enumerate(np.append(values.real, values.imag).tolist()):
+                if value:
+                    entries.append((row, columns.setdefault((key, k), len(columns)), value))
+    if not entries:
+        return [0]
+    matrix = np.zeros((len(columns), len(hamiltonians)))
+    rows, places, values = np.transpose(entries)
+    matrix[places.astype(int), rows.astype(int)] = values
+    for axis in (1, 0):  # so that neither a weak term nor a weak Hamiltonian is overlooked
+        matrix /= np.maximum(abs(matrix).max(axis=axis, keepdims=True), 1e-300)
+    triangle, pivots = qr(matrix, mode="r", pivoting=True)
+    return sorted(pivots[: np.count_nonzero(abs(triangle.diagonal()) > 1e-12)].tolist())

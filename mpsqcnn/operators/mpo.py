@@ -1,74 +1,144 @@
-"""The problem as the solver sees it: a dense MPO in units of its own energy scale."""
+"""A sum of local terms as a matrix product operator (MPO)."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from math import lcm
+from typing import Self
 
 import numpy as np
 
 from mpsqcnn._support.arrays import Array
-from mpsqcnn._support.errors import InputError
+from mpsqcnn._support.errors import LimitError
+from mpsqcnn.operators.sites import Sites, along
+from mpsqcnn.operators.spins import from_weights
 
 MAX_CHANNELS = 256
-_MAX_REACH = 400
+MAX_ROWS = 8192  # channels times dim²: the two-site update squares it
 
 
-class ScaledMPO(NamedTuple):
-    """H = scale · (the MPO) + offset per site.
+@dataclass(frozen=True, eq=False)
+class MPO:
+    """One (left, operator, right) tensor of weights in `hermitian_basis` for each site of a cell.
 
-    Each tensor is (left, right, out, in). Channel 0 is the identity before a term, and the last
-    channel the identity after it. No term spans more than `reach` sites, to rounding.
+    On each bond, channel 0 carries the identity before a term, the last channel the identity after
+    it, and the inner ones the terms that cross. With real weights the operator is Hermitian.
+
+    - `span`: no term covers more sites, tails apart.
+    - `has_tails`: some terms go on to any distance.
+    - `finite`: the cell is a whole open chain.
+    - `error`: the share of the tails' total weight that fitting them got wrong.
+    - `parts`: for a `total`, which summand each inner channel of each bond comes from.
     """
 
-    tensors: tuple[Array, ...]
-    scale: float
-    offsets: tuple[float, ...]
-    reach: int
+    weights: tuple[Array, ...]
+    sites: Sites
+    span: int
+    has_tails: bool = False
+    finite: bool = False
+    error: float = 0.0
+    parts: tuple[Array, ...] | None = None
 
     @property
     def cell(self) -> int:
-        return len(self.tensors)
+        return len(self.weights)
 
     @property
-    def dim(self) -> int:
-        return self.tensors[0].shape[2]
+    def channels(self) -> int:
+        return max(map(len, self.weights))
 
-    def sites(self, start: int, stop: int) -> list[Array]:
-        return [self.tensors[site % self.cell] for site in range(start, stop)]
+    def parts_on(self, bond: int) -> Array:
+        if self.parts is None:
+            return np.zeros(len(self.weights[bond % self.cell]) - 2, int)
+        return self.parts[bond % self.cell]
 
-    def mean_offset(self, sites: int) -> float:
-        return float(np.resize(self.offsets, sites).mean())
+    def matrices(self) -> tuple[Array, ...]:
+        """One (left, right, out, in) tensor for each site of the cell."""
+        return tuple(from_weights(tensor.swapaxes(1, 2)) for tensor in self.weights)
+
+    def shifted(self, sites: int) -> Self:
+        """The same operator, with site `sites` as its site 0."""
+        if self.finite or not sites % self.cell:
+            return self
+        weights = tuple(self.weights[(sites + k) % self.cell] for k in range(self.cell))
+        return replace(
+            self, weights=weights, sites=along(self.sites, sites, len(self.sites)), parts=None
+        )
+
+    def opened(self, length: int) -> Self:
+        """The terms that fit on an open chain."""
+        weights = [self.weights[site % self.cell] for site in range(length)]
+        weights[0] = weights[0][[0, -1]]
+        weights[-1] = weights[-1][:, :, [0, -1]]
+        return replace(self, weights=tuple(weights), finite=True, parts=None)
+
+    def real_part(self) -> Self:
+        """The Hermitian part, (O + O†)/2."""
+        if not any(tensor.imag.any() for tensor in self.weights):
+            return replace(self, weights=tuple(tensor.real for tensor in self.weights))
+        doubled = []
+        for tensor in self.weights:
+            # Each inner channel becomes two, for the real and the imaginary part of its operator.
+            whole = np.concatenate([tensor.real, tensor.imag], axis=2)
+            whole = np.concatenate([whole, np.concatenate([-tensor.imag, tensor.real], axis=2)])
+            rows, columns = (_doubled_channels(size) for size in tensor.shape[::2])
+            doubled.append(whole[rows][:, :, columns])
+        return replace(self, weights=tuple(doubled), parts=None)
+
+    def times(self, factor: complex) -> Self:
+        weights = [tensor.astype(np.result_type(tensor, factor)) for tensor in self.weights]
+        for tensor in weights:
+            tensor[:-1, :, -1] *= factor
+        return replace(self, weights=tuple(weights))
+
+    def checked(self) -> Self:
+        """Itself, if it is within the limits."""
+        require_channels(self.channels, max(site.dim for site in self.sites))
+        return self
 
 
-def scaled_mpo(mpo: Sequence[Array]) -> ScaledMPO:
-    """Scale H to unit variance per site at infinite temperature, so tolerances are relative."""
-    channels = max(len(tensor) for tensor in mpo)
-    if channels > MAX_CHANNELS:
-        raise InputError(f"the Hamiltonian's MPO has bond {channels}; the limit is {MAX_CHANNELS}")
-    dim = mpo[0].shape[2]
-    tensors = np.zeros((len(mpo), channels, channels, dim, dim), complex)
-    for padded, tensor in zip(tensors, mpo, strict=True):
-        rows, columns = ([*range(size - 1), -1] for size in tensor.shape[:2])
-        padded[np.ix_(rows, columns)] = tensor
-    offsets = np.trace(tensors[:, 0, -1], axis1=1, axis2=2).real / dim
-    tensors[:, 0, -1] -= offsets[:, None, None] * np.eye(dim)
-    largest = abs(tensors[:, :-1, -1]).max() or 1.0
-    tensors[:, :-1, -1] /= largest  # first, so that the squares below neither under- nor overflow
+def require_channels(channels: int, dim: int, slack: int = 1) -> None:
+    """`slack` allows for an MPO that has yet to be compressed."""
+    limit = min(MAX_CHANNELS, MAX_ROWS // dim**2)
+    if channels > slack * limit:
+        raise LimitError(
+            f"the Hamiltonian's MPO has a bond of {channels} or more; the limit is {limit}"
+        )
 
-    variance, reach = 0.0, 1
-    for start in range(len(tensors)):
-        # The Gram matrix of the operators that each channel carries, for terms that begin here.
-        row = tensors[start, 0, 1:].reshape(channels - 1, -1)
-        gram = row @ row.conj().T / dim
-        variance += gram[-1, -1].real
-        first, length = abs(gram[:-1, :-1]).max(initial=0), 1
-        while abs(gram[:-1, :-1]).max(initial=0) > 1e-22 * first:
-            if length == _MAX_REACH:
-                raise InputError(f"the Hamiltonian has terms that span over {_MAX_REACH} sites")
-            inner = tensors[(start + length) % len(tensors), 1:-1, 1:]
-            half = np.tensordot(gram[:-1, :-1], inner, (0, 0))
-            gram = np.tensordot(half, inner.conj(), ((0, 2, 3), (0, 2, 3))) / dim
-            variance, length = variance + gram[-1, -1].real, length + 1
-        reach = max(reach, length)
-    spread = np.sqrt(variance / len(tensors)) or 1.0
-    tensors[:, :-1, -1] /= spread
-    return ScaledMPO(tuple(tensors), float(largest * spread), tuple(offsets.tolist()), reach)
+
+def blank_tensor(left: int, dim: int, right: int, dtype: type = complex) -> Array:
+    """A tensor with so many inner channels on each side, and no terms."""
+    tensor: Array = np.zeros((left + 2, dim**2, right + 2), dtype)
+    tensor[0, 0, 0] = tensor[-1, 0, -1] = 1
+    return tensor
+
+
+def total(parts: Sequence[MPO]) -> MPO:
+    """The sum, with the inner channels of all parts side by side."""
+    first, weights, labels = parts[0], [], []
+    for site in range(lcm(*(part.cell for part in parts))):
+        tensors = [part.weights[site % part.cell] for part in parts]
+        rows, columns = (np.cumsum([1, *(t.shape[axis] - 2 for t in tensors)]) for axis in (0, 2))
+        dim = first.sites[site % len(first.sites)].dim
+        whole = blank_tensor(rows[-1] - 1, dim, columns[-1] - 1, np.result_type(*tensors).type)
+        for k, tensor in enumerate(tensors):
+            left, right = slice(*rows[k : k + 2]), slice(*columns[k : k + 2])
+            whole[left, :, right] = tensor[1:-1, :, 1:-1]
+            whole[0, :, right], whole[left, :, -1] = tensor[0, :, 1:-1], tensor[1:-1, :, -1]
+            whole[0, :, -1] += tensor[0, :, -1]
+        weights.append(whole)
+        labels.append(
+            np.concatenate([k + len(parts) * p.parts_on(site) for k, p in enumerate(parts)])
+        )
+    return MPO(
+        tuple(weights),
+        first.sites,
+        max(part.span for part in parts),
+        any(part.has_tails for part in parts),
+        first.finite,
+        max(part.error for part in parts),
+        tuple(np.unique(label, return_inverse=True)[1] for label in labels),
+    )
+
+
+def _doubled_channels(size: int) -> list[int]:
+    return [*range(size - 1), *range(size + 1, 2 * size - 1), size - 1]

@@ -1,6 +1,6 @@
 """On-site symmetry groups, and the two-site gates that respect them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import lcm
@@ -10,15 +10,23 @@ import numpy as np
 from scipy.linalg import null_space, qr
 
 from mpsqcnn._support.arrays import Array, dagger, frozen, is_unitary
-from mpsqcnn._support.errors import InputError, choose
+from mpsqcnn._support.errors import InputError, choose, whole_number
+from mpsqcnn.operators.sites import (
+    GivenSites,
+    Sites,
+    as_sites,
+    cyclic_pattern,
+    describe,
+    plain_site,
+)
 from mpsqcnn.operators.spins import (
     PAULI_PAIRS,
-    Operators,
     adjoint_action,
+    conjugation_signs,
     hermitian_basis,
     kron,
-    operator_string,
 )
+from mpsqcnn.operators.strings import Operators, matrix_string
 
 MAX_ORDER = 96
 MAX_PERIOD = 12
@@ -37,7 +45,7 @@ SYMMETRY_NAMES = tuple(_NAMED)
 class Element:
     """(∏ u_i), times complex conjugation K on the right if anti-unitary. The u_i repeat."""
 
-    matrices: Array
+    matrices: Sequence[Array]
     antiunitary: bool = False
 
     def at(self, site: int) -> Array:
@@ -54,18 +62,22 @@ class Element:
 
     def rotation(self, site: int) -> Array:
         """The real matrix by which it acts on the weights of a site's `hermitian_basis`."""
-        basis = hermitian_basis(len(self.at(site)))
-        turn = adjoint_action(self.at(site), basis)
-        return turn * np.where(basis.imag.any(axis=(1, 2)), -1, 1) if self.antiunitary else turn
+        dim = len(self.at(site))
+        turn = adjoint_action(self.at(site), hermitian_basis(dim))
+        return turn * conjugation_signs(dim) if self.antiunitary else turn
+
+    def rotations(self) -> list[Array]:
+        return [self.rotation(site) for site in range(len(self.matrices))]
 
     def __mul__(self, other: "Element") -> "Element":
-        second = other.matrices.conj() if self.antiunitary else other.matrices
-        return Element(self.matrices @ second, self.antiunitary != other.antiunitary)
+        seconds = [m.conj() for m in other.matrices] if self.antiunitary else other.matrices
+        products = [a @ b for a, b in zip(self.matrices, seconds, strict=True)]
+        return Element(products, self.antiunitary != other.antiunitary)
 
     def acts_like(self, other: "Element") -> bool:
         """Equal up to a phase on each site."""
-        overlaps = np.abs(np.sum(self.matrices.conj() * other.matrices, axis=(1, 2)))
-        same = np.allclose(overlaps, self.matrices.shape[1], rtol=0, atol=1e-8)
+        pairs = zip(self.matrices, other.matrices, strict=True)
+        same = all(abs(abs(np.vdot(a, b)) - len(a)) <= 1e-8 for a, b in pairs)
         return same and self.antiunitary == other.antiunitary
 
 
@@ -74,6 +86,7 @@ class Symmetry:
 
     Each generator is an on-site operator: a name, a matrix, or a pattern that repeats along the
     chain, such as "XI" for X on the even sites. An anti-unitary one is multiplied by K.
+    The sites are spins of dimension `dim`, unless `sites` names them as for `Hamiltonian`.
 
     >>> len(Symmetry(unitary=["X"], antiunitary=["I"]).elements)
     4
@@ -86,9 +99,12 @@ class Symmetry:
         *,
         name: str = "custom",
         dim: int = 2,
+        sites: GivenSites | None = None,
     ) -> None:
+        chain: Sites = (plain_site("spin", whole_number("dim", dim, 1, 4096)),)
+        chain = chain if sites is None else cyclic_pattern(as_sites(sites))
         given = [
-            (operator_string(generator, dim), anti)
+            (_pattern(generator, chain), anti)
             for group, anti in ((unitary, False), (antiunitary, True))
             for generator in (
                 group if isinstance(group, Iterable) and not isinstance(group, str) else [group]
@@ -98,18 +114,19 @@ class Symmetry:
             raise InputError("a symmetry needs at least one generator, and none may be empty")
         if not all(is_unitary(matrix) for pattern, _ in given for matrix in pattern):
             raise InputError(f"a generator of the symmetry {name!r} is not a unitary matrix")
-        self.name, self.dim = str(name), dim
+        self.name, self.dims = str(name), _repeating([site.dim for site in chain])
+        self.dim = max(self.dims)
         self.period = lcm(*(len(pattern) for pattern, _ in given))
         if self.period > MAX_PERIOD:
             raise InputError(f"a symmetry may repeat over {MAX_PERIOD} sites, not {self.period}")
         self.generators = tuple(
-            Element(frozen(np.tile(pattern, (self.period // len(pattern), 1, 1))), anti)
+            Element(tuple(map(frozen, pattern)) * (self.period // len(pattern)), anti)
             for pattern, anti in given
         )
         self.elements = self._closure()
 
     def _closure(self) -> tuple[Element, ...]:
-        elements = [Element(np.tile(np.eye(self.dim, dtype=complex), (self.period, 1, 1)))]
+        elements = [Element([np.eye(len(m), dtype=complex) for m in self.generators[0].matrices])]
         for element in elements:  # the list grows until nothing new appears
             for generator in self.generators:
                 product = generator * element
@@ -142,24 +159,31 @@ class Symmetry:
     def to_record(self) -> dict[str, Any]:
         """Plain lists and numbers, for a file's header."""
         generators = [
-            {"real": g.matrices.real.tolist(), "imag": g.matrices.imag.tolist(),
-             "antiunitary": g.antiunitary}
+            {"real": [m.real.tolist() for m in g.matrices],
+             "imag": [m.imag.tolist() for m in g.matrices], "antiunitary": g.antiunitary}
             for g in self.generators
         ]  # fmt: skip
         return {"name": self.name, "dim": self.dim, "generators": generators}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
-        groups: tuple[list[Array], list[Array]] = ([], [])
+        groups: tuple[list[Any], list[Any]] = ([], [])
         for g in record["generators"]:
-            groups[bool(g["antiunitary"])].append(np.array(g["real"]) + 1j * np.array(g["imag"]))
-        return cls(*groups, name=record["name"], dim=record["dim"])
+            groups[bool(g["antiunitary"])].append(
+                pattern := [
+                    np.array(a) + 1j * np.array(b)
+                    for a, b in zip(g["real"], g["imag"], strict=True)
+                ]
+            )
+        return cls(
+            *groups, name=record["name"], sites=[plain_site("spin", len(m)) for m in pattern]
+        )
 
     def __eq__(self, other: object) -> bool:
         """The same group, whatever its name and generators."""
         return (
             isinstance(other, Symmetry)
-            and (self.dim, self.period) == (other.dim, other.period)
+            and (self.dims, self.period) == (other.dims, other.period)
             and len(self.elements) == len(other.elements)
             and all(any(g.acts_like(h) for h in other.elements) for g in self.generators)
         )
@@ -171,17 +195,40 @@ class Symmetry:
         return f"<Symmetry {self.name!r} of order {len(self.elements)}>"
 
 
-def as_symmetry(symmetry: str | Symmetry, dim: int = 2) -> Symmetry:
-    """The symmetry with this name on sites of dimension `dim`, or the given one, checked."""
+def as_symmetry(symmetry: str | Symmetry, sites: int | Sites = 2) -> Symmetry:
+    """The symmetry with this name on these sites, or the given one, checked against them.
+
+    A number stands for spins of that dimension.
+    """
+    sites = (plain_site("spin", sites),) if isinstance(sites, int) else sites
     if not isinstance(symmetry, Symmetry):
-        return _named(choose("symmetry", symmetry, _NAMED), dim)
-    if symmetry.dim != dim:
+        return _named(choose("symmetry", symmetry, _NAMED), tuple(site.plain for site in sites))
+    dims = [site.dim for site in sites]
+    if symmetry.dims != _repeating(dims):
+        theirs, ours = (", ".join(map(str, found)) for found in (symmetry.dims, _repeating(dims)))
         raise InputError(
-            f"the symmetry {symmetry.name!r} acts on sites of dimension {symmetry.dim}, not {dim}"
+            f"the symmetry {symmetry.name!r} acts on sites of dimension {theirs}, not {ours}"
         )
     return symmetry
 
 
 @cache
-def _named(name: str, dim: int) -> Symmetry:
-    return Symmetry(*_NAMED[name][dim != 2], name=name, dim=dim)
+def _named(name: str, sites: Sites) -> Symmetry:
+    if name != "conjugation" and any(site.kind != "spin" for site in sites):
+        raise InputError(
+            f"{name!r} is a symmetry of spins; on {describe(sites)} sites take 'conjugation', or "
+            f"give the generators, as in Symmetry(unitary=[…], sites=state.sites)"
+        )
+    return Symmetry(*_NAMED[name][any(site.dim != 2 for site in sites)], name=name, sites=sites)
+
+
+def _pattern(generator: Operators, sites: Sites) -> list[Array]:
+    """A generator's matrices, repeated until they come to the first site again."""
+    matrices = matrix_string(generator, sites)
+    while len(matrices) % len(sites):
+        matrices += matrix_string(generator, sites, len(matrices))
+    return matrices
+
+
+def _repeating(dims: list[int]) -> tuple[int, ...]:
+    return tuple(dims[: next(p for p in range(1, len(dims) + 1) if dims == dims[p:] + dims[:p])])

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from mpsqcnn._support.tables import Listed, Table
+from mpsqcnn.operators.sites import GivenSites
 from mpsqcnn.operators.symmetry import Symmetry
 
 
@@ -13,5 +14,5 @@ class SymmetryTable(Table):
     unitary: Annotated[list[Any], Listed] = []
     antiunitary: Annotated[list[Any], Listed] = []
 
-    def symmetry(self, dim: int) -> Symmetry:
-        return Symmetry(self.unitary, self.antiunitary, name=self.name, dim=dim)
+    def symmetry(self, sites: GivenSites) -> Symmetry:
+        return Symmetry(self.unitary, self.antiunitary, name=self.name, sites=sites)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array, dagger
 from mpsqcnn._support.errors import InputError, choose
+from mpsqcnn.operators.sites import Sites, along, describe
 from mpsqcnn.operators.symmetry import SYMMETRY_NAMES, Element, Symmetry, as_symmetry
 from mpsqcnn.order.fidelity import Overlap, Verdict, overlap
 from mpsqcnn.states.finite import infinite_part
@@ -56,10 +57,11 @@ def spt_evidence(
     if isinstance(symmetry, str):
         symmetry = choose("symmetry", symmetry, (*SYMMETRY_NAMES, "inversion"))
     if symmetry == "inversion":
+        require_palindrome(along(whole.pattern, bond, whole.cell))
         moved = [branch.translated(bond) for branch in whole.branches]
         found = [invariant_from(b, [overlap(b, mirrored(b.left_tensors))], 2) for b in moved]
     else:
-        group = as_symmetry(symmetry, whole.dim)
+        group = as_symmetry(symmetry, whole.pattern)
         if not has_invariant(*group.generators):
             raise InputError(
                 f"{group!r} has no single invariant: give one anti-unitary generator that squares "
@@ -72,6 +74,12 @@ def spt_evidence(
     if any(other.value != found[0].value for other in found[1:]):
         return Invariant(**{**vars(found[0]), "value": nan})
     return found[0]
+
+
+def require_palindrome(sites: Sites) -> None:
+    """A reflection must put each site on one of its own kind."""
+    if [site.plain for site in sites] != [site.plain for site in reversed(sites)]:
+        raise InputError(f"this reflection would exchange {describe(sites)} sites")
 
 
 def has_invariant(*elements: Element) -> bool:

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import inf, lcm, nan
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from mpsqcnn._support.arrays import Array, dagger
 from mpsqcnn._support.errors import InputError, flag, whole_number
-from mpsqcnn.operators.spins import Operators, operator_string
+from mpsqcnn.operators.sites import plain_site
+from mpsqcnn.operators.strings import Operators
 from mpsqcnn.order.fidelity import Verdict, overlap
-from mpsqcnn.order.kernels import Factors, carry, factorised
+from mpsqcnn.order.kernels import carry
+from mpsqcnn.order.string_tables import Product, String, string_of
 from mpsqcnn.states.batch import WindowBatch
 from mpsqcnn.states.finite import infinite_part
 from mpsqcnn.states.infinite import InfiniteMPS
@@ -23,32 +25,13 @@ States = MPS | WindowBatch | Sequence[MPS]
 Lengths = Any  # a whole number, a sequence of them, or None or inf for the limit
 
 
-class _String(NamedTuple):
-    """The operators of the left end, the bulk pattern and the right end, and then an identity."""
-
-    left: int
-    pattern: int
-    right: int
-    operators: Array
-    factors: Factors
-
-    def order(self, length: int) -> Array:
-        """Which operator acts on each site."""
-        order = np.arange(length)
-        if self.pattern:
-            order[self.left :] = self.left + order[: length - self.left] % self.pattern
-        order[length - self.right :] = np.arange(self.right) + self.left + self.pattern
-        return order
-
-
 def expectation_value(state: States, operators: Operators, start: int | None = None) -> Any:
-    """⟨O_start O_start+1 …⟩ for a string such as "ZXZ", a matrix, or a list of matrices."""
+    """⟨O_start O_start+1 …⟩ for operators such as "ZXZ" or "S0.S1", or a list of matrices."""
     if isinstance(state, Sequence):
         return np.array([expectation_value(member, operators, start) for member in state])
-    string = _parsed(operators, "", "", _dim(state))
-    return _at_length(
-        state, string, whole_number("the operator's length", string.left, 1, MAX_LENGTH), start
-    )
+    string = _parsed(operators, "", "", state)
+    length = whole_number("the operator's length", string.left, 1, MAX_LENGTH)
+    return _typed(sum(_at_length(state, term, length, start) for term in string.terms), string)
 
 
 def correlation_function(
@@ -66,7 +49,7 @@ def correlation_function(
     if isinstance(state, Sequence):
         values = [correlation_function(s, first, second, distance, start, connected) for s in state]
         return np.array(values)
-    string = _parsed(first, "I", second, _dim(state))
+    string = _parsed(first, "I", second, state)
     if _is_infinite(distance):
         state, sites, length = infinite_part(state), [string.left], None
     else:
@@ -97,7 +80,8 @@ def string_order(
     a profile. With no length, the result is the limit through whole periods of the pattern and the
     unit cell, without any phase that the string gains in each of them; it is nan if the state is
     too inaccurate to tell it from 0. A list of states or a `WindowBatch` adds a leading axis.
-    The result is real if every operator is Hermitian.
+    The result is real if every operator is Hermitian. Fermion operators in the two ends are joined
+    by their Jordan–Wigner string.
 
     >>> from mpsqcnn import fixed_point
     >>> round(string_order(fixed_point("aklt"), "Sz", "Rz", "Sz"), 6)
@@ -105,24 +89,28 @@ def string_order(
     """
     if isinstance(state, Sequence):
         return np.array([string_order(s, left, bulk, right, length, start) for s in state])
-    string = _parsed(left, bulk, right, _dim(state))
+    string = _parsed(left, bulk, right, state)
     if not string.pattern:
         raise InputError("the bulk of a string needs an operator; 'I' gives a correlation function")
     if _is_infinite(length):
         if isinstance(state, WindowBatch):
             raise InputError(f"a batch of windows needs a length, up to {state.sites}")
         whole = infinite_part(state)
-        limits = [_limit(branch, string, whole.locate(0, start)) for branch in whole.branches]
+        limits = [
+            sum(_limit(branch, term, whole.locate(0, start)) for term in string.terms)
+            for branch in whole.branches
+        ]
         return _typed(np.mean(limits), string)
     shortest = max(1, string.left + string.right)
     if isinstance(length, Integral):
-        return _at_length(
-            state, string, whole_number("length", length, shortest, MAX_LENGTH), start
-        )
+        length = whole_number("length", length, shortest, MAX_LENGTH)
+        return _typed(sum(_at_length(state, term, length, start) for term in string.terms), string)
     lengths = _checked_lengths("length", length, shortest)
     if isinstance(state, WindowBatch):
-        return np.transpose([_at_length(state, string, n, start) for n in lengths.tolist()])
-    return _profile(state, string, lengths, start)
+        return np.transpose(
+            [string_order(state, left, bulk, right, n, start) for n in lengths.tolist()]
+        )
+    return _typed(sum(_profile(state, term, lengths, start) for term in string.terms), string)
 
 
 def _is_infinite(length: Lengths) -> bool:
@@ -138,43 +126,36 @@ def _checked_lengths(name: str, lengths: Lengths, shortest: int) -> Array:
     return given.astype(np.int64)
 
 
-def _dim(state: MPS | WindowBatch) -> int:
-    return state.dim if isinstance(state, WindowBatch) else checked_state(state).dim
-
-
-def _parsed(left: Any, bulk: Any, right: Any, dim: int) -> _String:
+def _parsed(left: Any, bulk: Any, right: Any, state: MPS | WindowBatch) -> String:
+    is_batch = isinstance(state, WindowBatch)
+    sites = (plain_site("spin", state.dim),) if is_batch else checked_state(state).pattern
     named = all(isinstance(part, str) for part in (left, bulk, right))
-    return (_named_string if named else _new_string)(left, bulk, right, dim)
+    return (_named_string if named else string_of)(left, bulk, right, sites)
 
 
-def _new_string(left: Any, bulk: Any, right: Any, dim: int) -> _String:
-    parts = [operator_string(part, dim) for part in (left, bulk, right)]
-    operators = np.concatenate([*parts, np.eye(dim)[None]])
-    return _String(len(parts[0]), len(parts[1]), len(parts[2]), operators, factorised(operators))
+_named_string = lru_cache(maxsize=256)(string_of)
 
 
-_named_string = lru_cache(maxsize=256)(_new_string)
+def _typed(values: Any, string: String) -> Any:
+    values = np.real(values) if string.hermitian else np.add(values, 0j)
+    return values if np.ndim(values) else np.asarray(values).item()
 
 
-def _typed(values: Any, string: _String) -> Any:
-    values = values.real if string.factors.halved else values + 0j
-    return values if np.ndim(values) else values.item()
-
-
-def _at_length(state: MPS | WindowBatch, string: _String, length: int, start: int | None) -> Any:
-    order = string.order(length)
+def _at_length(state: MPS | WindowBatch, string: Product, length: int, start: int | None) -> Any:
     if isinstance(state, WindowBatch):
         first = whole_number(f"the first of {length} sites", start or 0, 0, state.sites - length)
-        order = np.pad(order, (first, state.sites - length - first), constant_values=-1)
+        order = np.pad(
+            string.order(0, length), (first, state.sites - length - first), constant_values=-1
+        )
         tensors, sites = state.tensors, np.arange(state.sites)
         matrices = np.broadcast_to(np.eye(tensors.shape[2]), (len(tensors), *tensors.shape[2::2]))
     else:
         first = state.locate(length, start)
-        tensors, sites, matrices = _row(state, first, length)
+        order, (tensors, sites, matrices) = string.order(first, length), _row(state, first, length)
     ends = carry(matrices, tensors, tensors, sites, string.factors, order)[0].trace(
         axis1=1, axis2=2
     )
-    return _typed(ends if isinstance(state, WindowBatch) else ends[0], string)
+    return string.weight * (ends if isinstance(state, WindowBatch) else ends[0])
 
 
 def _row(state: MPS, first: int, length: int) -> tuple[Array, Array, Array]:
@@ -185,20 +166,27 @@ def _row(state: MPS, first: int, length: int) -> tuple[Array, Array, Array]:
     return state.stacked[None], np.arange(first, first + length) % len(state.tensors), matrix[None]
 
 
-def _right_end(state: MPS, string: _String, site: int) -> Array:
-    """The right end's operators from `site` on, as the matrix that closes the string there."""
+def _right_end(state: MPS, string: Product, site: int, shift: int = 0) -> Array:
+    """The right end's operators from `site` on, as the matrix that closes the string there.
+
+    The state's site 0 is site `shift` of the chain that the string was read for.
+    """
     if not string.right:
         return np.eye(state.chi)
-    tensors = state.segment(string.right, site)
-    kets = _acted(string.operators[-1 - string.right : -1], tensors)
+    tensors, slots = (
+        state.segment(string.right, site),
+        string.left + string.pattern + np.arange(string.right),
+    )
+    kets = _acted(string.operators[string.rows(slots, site + shift)], tensors)
     return leftward_map(kets, tensors)(np.eye(tensors[-1].shape[2]))
 
 
 def _acted(operators: Array, tensors: Sequence[Array]) -> list[Array]:
-    return [operators[k % len(operators)] @ tensor for k, tensor in enumerate(tensors)]
+    pairs = zip(operators, tensors, strict=True)
+    return [matrix[: tensor.shape[1], : tensor.shape[1]] @ tensor for matrix, tensor in pairs]
 
 
-def _profile(state: MPS, string: _String, lengths: Array, start: int | None) -> Any:
+def _profile(state: MPS, string: Product, lengths: Array, start: int | None) -> Any:
     """One pass along the longest string, closed at each length on the way."""
     first, steps = state.locate(int(lengths.max()), start), lengths - string.right
     places, closer = np.unique((first + steps) % len(state.tensors), return_inverse=True)
@@ -206,16 +194,17 @@ def _profile(state: MPS, string: _String, lengths: Array, start: int | None) -> 
     closer_at = np.full(steps.max() + 1, -1)
     closer_at[steps] = closer
     tensors, sites, matrices = _row(state, first, int(steps.max()))
-    order = string.order(int(lengths.max()))
+    order = string.order(first, int(lengths.max()))
     values = carry(matrices, tensors, tensors, sites, string.factors, order, closers, closer_at[1:])
     unstepped = np.sum(matrices[0] * closers[closer_at[0]])
-    return _typed(np.append(unstepped, values[1])[steps], string)
+    return string.weight * np.append(unstepped, values[1])[steps]
 
 
-def _limit(state: InfiniteMPS, string: _String, first: int) -> complex:
+def _limit(state: InfiniteMPS, string: Product, first: int) -> complex:
     """Only the leading eigenvector of the bulk's transfer matrix reaches from end to end."""
-    pattern = string.operators[string.left : string.left + string.pattern]
     bulk = state.with_cell(lcm(state.cell, string.pattern)).translated(first + string.left)
+    slots = string.left + np.arange(bulk.cell) % string.pattern
+    pattern = string.operators[string.rows(slots, first + string.left)]
     bras = _acted(dagger(pattern), bulk.tensors)
     found = overlap(bulk, bras)
     if found.infidelity < -found.tolerance:
@@ -229,7 +218,15 @@ def _limit(state: InfiniteMPS, string: _String, first: int) -> complex:
         backwards = leftward_map(mirrored(bulk.tensors), mirrored(bras))
         left = leading_eigenpairs(backwards, right.shape)[1][0]
     tensors, sites, matrices = _row(state, first, string.left)
-    opened = carry(matrices, tensors, tensors, sites, string.factors, np.arange(string.left))[0][0]
+    opened = carry(
+        matrices,
+        tensors,
+        tensors,
+        sites,
+        string.factors,
+        string.rows(np.arange(string.left), first),
+    )[0][0]
     size = len(right)
-    closer = _right_end(bulk, string, 0)[:size, :size]
-    return np.sum(opened[:size, :size] * right) * np.sum(left * closer) / np.sum(left * right)
+    closer = _right_end(bulk, string, 0, first + string.left)[:size, :size]
+    closed = np.sum(opened[:size, :size] * right) * np.sum(left * closer) / np.sum(left * right)
+    return string.weight * closed

@@ -6,9 +6,10 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError, whole_number
+from mpsqcnn.operators.sites import along, kind_period
 from mpsqcnn.operators.symmetry import Element, Symmetry, as_symmetry
 from mpsqcnn.order.blocks import Cutter
-from mpsqcnn.order.invariants import spt_invariant
+from mpsqcnn.order.invariants import require_palindrome, spt_invariant
 from mpsqcnn.order.transfer_networks import MixedTransfer, Use
 from mpsqcnn.states.finite import infinite_part
 from mpsqcnn.states.infinite import InfiniteMPS
@@ -39,7 +40,7 @@ def ti_order(
     >>> round(ti_order(fixed_point("cluster"), 16), 12)
     -0.125
     """
-    group = as_symmetry(symmetry, checked_state(state).dim)
+    group = as_symmetry(symmetry, checked_state(state).pattern)
     u, copies = _time_reversal(group), gap == inf
     gap = 0 if copies else whole_number("gap", gap, 0, MAX_SWAPPED_SITES)
     if gap % (period := _period(state, group.period)):
@@ -77,6 +78,7 @@ def segment_inversion(
     if length is None or length == inf:
         return _limit(state, "inversion", start, 1)
     _block_size(checked_state(state), length, 2)
+    require_palindrome(along(state.pattern, state.locate(length, start), length))
     cut = Cutter(state, tolerance)
     (segment,) = cut.blocks([state.locate(length, start)], length)
     return cut.value([Use(MixedTransfer(segment, mirrored(segment)), "oeeo")])
@@ -94,7 +96,7 @@ def haegeman_order(
     F₁₃ swaps the outer blocks, and g and h generate Z2×Z2. The real part tends to ±(tr Λ⁴)², once
     the phase that the state's charges add to each period is taken out.
     """
-    group = as_symmetry(symmetry, checked_state(state).dim)
+    group = as_symmetry(symmetry, checked_state(state).pattern)
     if [element.antiunitary for element in group.generators] != [False, False]:
         raise InputError(f"this order parameter needs two unitary generators, unlike {group!r}")
     if length is None or length == inf:
@@ -133,7 +135,7 @@ def partial_time_reversal(
     tolerance: float | None = None,
 ) -> float:
     """tr(ρ u ρ^{T₁} u†)/P^{3/2}, with u and the transpose on the first half (arXiv:1906.05011)."""
-    group = as_symmetry(symmetry, checked_state(state).dim)
+    group = as_symmetry(symmetry, checked_state(state).pattern)
     u, size = _time_reversal(group), _block_size(state, length, 2, group.period)
     first = state.locate(length, start)
     cut = Cutter(state, tolerance)
@@ -179,7 +181,10 @@ def _time_reversal(group: Symmetry) -> Element:
 
 
 def _period(state: MPS, symmetry_period: int) -> int:
-    return lcm(symmetry_period, state.period() if isinstance(state, InfiniteMPS) else 1)
+    return lcm(
+        symmetry_period,
+        state.period() if isinstance(state, InfiniteMPS) else kind_period(state.pattern),
+    )
 
 
 def _block_size(state: MPS, length: int, blocks: int, symmetry_period: int = 1) -> int:

@@ -7,6 +7,7 @@ low rank between its two ends. Each network is contracted in whichever form is c
 
 from collections.abc import Sequence
 from functools import lru_cache
+from math import prod
 from typing import Any, NamedTuple
 
 import cotengra
@@ -30,7 +31,7 @@ class MixedTransfer:
         self.top, self.bottom = top, bottom
         self.shape = len(top[0]), len(bottom[0]), top[-1].shape[2], bottom[-1].shape[2]
         self.chi = max(max(tensor.shape[::2]) for tensor in (*top, *bottom))
-        self.states = top[0].shape[1] ** len(top)
+        self.states = prod(tensor.shape[1] for tensor in top)
         self.left = np.zeros((0, self.shape[0] * self.shape[1]))
         self.right = np.zeros((0, self.shape[2] * self.shape[3]))
         self.residual = np.inf

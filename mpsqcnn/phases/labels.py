@@ -19,7 +19,7 @@ def phase(state: MPS, symmetry: str | Symmetry = "time-reversal") -> str:
     the two in which K alone fractionalises are "other".
     """
     whole = infinite_part(state)
-    group = as_symmetry(symmetry, whole.dim)
+    group = as_symmetry(symmetry, whole.pattern)
     labels = {_branch_phase(branch, group) for branch in whole.branches}
     return labels.pop() if len(labels) == 1 else "unresolved"
 
@@ -53,8 +53,9 @@ def _branch_phase(state: InfiniteMPS, group: Symmetry, unbroken: bool = False) -
         return "unresolved"
     if all(value == 1 for value in values.values()):
         return "trivial"
-    if group == as_symmetry("z2xz2t", group.dim):
-        conjugation = as_symmetry("conjugation", group.dim).generators[0]
+    spins = all(site.kind == "spin" for site in state.pattern)
+    if spins and group == as_symmetry("z2xz2t", state.pattern):
+        conjugation = as_symmetry("conjugation", state.pattern).generators[0]
         if any(g.acts_like(conjugation) and value != 1 for (g, *_), value in values.items()):
             return "other"
     return "SPT"

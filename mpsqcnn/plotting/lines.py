@@ -22,16 +22,16 @@ def draw_lines(results: Results) -> Figure:
     names = [*outline.votes, *[EXPECTATIONS] * bool(outline.expectations), *outline.measurements]
     count = len(names)
     figure = Figure((5.6, 1.3 + 1.7 * count))
-    ratios = [0.22] + [1] * count
-    strip, *panels = figure.subplots(count + 1, sharex=True, height_ratios=ratios, squeeze=False)[
-        :, 0
-    ]
-    phase_strip(strip, results)
-    for name, axes in zip(names, panels, strict=True):
+    strips = int(bool(outline.symmetry) or not names)
+    ratios = [0.22] * strips + [1] * count
+    rows = figure.subplots(len(ratios), sharex=True, height_ratios=ratios, squeeze=False)[:, 0]
+    if strips:
+        phase_strip(rows[0], results)
+    for name, axes in zip(names, rows[strips:], strict=True):
         line_panel(axes, results, name)
         if name in outline.votes or name == EXPECTATIONS:
             axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    for axes in (strip, *panels)[:-1]:
+    for axes in rows[:-1]:
         axes.set_xlabel("")
     figure.suptitle(plain(outline.title))
     return figure

@@ -28,7 +28,12 @@ _CLUSTER_ISING = (
 
 def draw_maps(results: Results) -> Figure:
     outline, chart = results.outline, Chart(results)
-    names = [*outline.votes, "phase", *outline.expectations, *outline.measurements]
+    names = [
+        *outline.votes,
+        "phase" if outline.symmetry else "entropy",
+        *outline.expectations,
+        *outline.measurements,
+    ]
     columns = 2 if len(names) == 4 else min(len(names), 3)
     rows = ceil(len(names) / columns)
     figure = Figure((3.6 * columns + (columns == 1), 3.5 * rows + 0.6))
@@ -51,6 +56,10 @@ class Chart:
         self._total, self._centres = points[0].sum(), self._placed(points)
         self._cells = _hexagons(self._centres) if self._triangle else _rectangles(points)
         self._shown: dict[str, str] = {}
+        failed = ~self._table["converged"].astype(bool)
+        self._unresolved = (
+            self._table["phase"] == "unresolved" if self._outline.symmetry else failed
+        )
 
     def panel(self, axes: Axes, name: str) -> None:
         """A trained network's vote, the phase, or one column."""
@@ -106,7 +115,7 @@ class Chart:
             for label, colour in self._shown.items()
             if label != "unresolved"
         ]
-        if (self._table["phase"] == "unresolved").any():
+        if self._unresolved.any():
             handles.append(
                 Line2D([], [], color="black", marker="x", linestyle="", label="unresolved")
             )
@@ -133,8 +142,8 @@ class Chart:
         axes.add_collection(cells)
         for line in self._boundaries():
             axes.plot(*line.T, **EXACT)
-        if self._outline.symmetry:
-            unresolved = self._centres[self._table["phase"] == "unresolved"]
+        if self._unresolved.any():
+            unresolved = self._centres[self._unresolved]
             axes.plot(
                 *unresolved.T,
                 "x",

@@ -8,7 +8,7 @@ import numpy as np
 from mpsqcnn._support.arrays import Array, dagger
 from mpsqcnn._support.errors import InputError
 from mpsqcnn.states.infinite import InfiniteMPS
-from mpsqcnn.states.mps import MPS
+from mpsqcnn.states.mps import MPS, shift_mismatch
 from mpsqcnn.states.transfer import leftward_map
 
 SHORTEST_CHAIN = 12
@@ -48,17 +48,23 @@ def repeated(chain: MPS, first: int, cell: int, sites: int) -> InfiniteMPS:
     """
     gauge = _overlaps(chain.segment(sites, first), chain.segment(sites, first + cell))[0]
     *inner, last = chain.segment(cell, first)
-    return InfiniteMPS([*inner, last @ dagger(gauge)]).branches[0]
+    state = InfiniteMPS([*inner, last @ dagger(gauge)], sites=chain.sites[first : first + cell])
+    state.parent = chain.parent and chain.parent.shifted(first)
+    return state.branches[0]
 
 
 def _period(chain: MPS) -> tuple[int, float]:
     """The shortest shift that about keeps the middle quarter, and by how much it does not."""
     middle, reach = len(chain.tensors) // 2, max(len(chain.tensors) // 8, 3)
-    local = np.array(
-        [chain.density_matrix(3, k) for k in range(middle - reach - 1, middle + reach)]
+    views, step = (
+        chain.local_views(3, range(middle - reach - 1, middle + reach)),
+        len(chain.pattern),
     )
-    errors = [abs(local[k:] - local[:-k]).max() for k in range(1, min(reach, _LONGEST_CELL) + 1)]
-    return next((k, float(e)) for k, e in enumerate(errors, 1) if e <= 2 * min(errors) + 1e-9)
+    if step > min(reach, _LONGEST_CELL):
+        raise InputError(f"a chain whose sites repeat only after {step} is too short for a bulk")
+    shifts = range(step, min(reach, _LONGEST_CELL) + 1, step)
+    errors = {shift: float(shift_mismatch(views, shift).max()) for shift in shifts}
+    return next(pair for pair in errors.items() if pair[1] <= 2 * min(errors.values()) + 1e-9)
 
 
 def _overlaps(kets: Sequence[Array], bras: Sequence[Array]) -> list[Array]:

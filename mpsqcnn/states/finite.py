@@ -8,18 +8,25 @@ from numpy.typing import ArrayLike
 
 from mpsqcnn._support.arrays import frozen
 from mpsqcnn._support.errors import InputError, whole_number
+from mpsqcnn.operators.mpo import MPO
+from mpsqcnn.operators.sites import GivenSites, Sites, shortest_pattern
 from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.bulk import bulk_of
 from mpsqcnn.states.canonical import right_orthonormal, schmidt_gauge
 from mpsqcnn.states.infinite import InfiniteMPS
-from mpsqcnn.states.mps import MPS, checked_chain, not_a_state
+from mpsqcnn.states.mps import MPS, checked_chain, checked_sites, not_a_state
 
 
 class FiniteMPS(MPS):
-    """A state of an open chain, from (left, physical, right) tensors in any gauge and norm."""
+    """A state of an open chain, from (left, physical, right) tensors in any gauge and norm.
 
-    def __init__(self, tensors: Iterable[ArrayLike]) -> None:
-        orthonormal, _, log_norm = right_orthonormal(checked_chain(tensors, ring=False))
+    `sites` is as for `Hamiltonian`; by default, spins.
+    """
+
+    def __init__(self, tensors: Iterable[ArrayLike], sites: GivenSites | None = None) -> None:
+        chain = checked_chain(tensors, ring=False)
+        self.sites = checked_sites(sites, chain, ring=False)
+        orthonormal, _, log_norm = right_orthonormal(chain)
         if not np.isfinite(log_norm):
             raise InputError("the tensors describe a state of norm zero")
         canonical, schmidt = schmidt_gauge(orthonormal, np.ones(1))
@@ -29,6 +36,10 @@ class FiniteMPS(MPS):
     @property
     def length(self) -> int:
         return len(self.tensors)
+
+    @cached_property
+    def pattern(self) -> Sites:
+        return shortest_pattern(self.sites)
 
     def locate(self, sites: int, start: int | None = None) -> int:
         if sites > self.length:
@@ -49,11 +60,20 @@ class FiniteMPS(MPS):
     def _bulk(self) -> InfiniteMPS:
         return bulk_of(self)
 
+    def relabelled(self, sites: Sites, parent: MPO | None) -> "FiniteMPS":
+        # The same tensors, which need no canonicalising again.
+        state = FiniteMPS.__new__(FiniteMPS)
+        state.tensors, state._schmidt, state.parent = self.tensors, self._schmidt, parent
+        state.sites = checked_sites(sites, self.tensors, ring=False)
+        return state
+
     def transformed(self, element: Element) -> "FiniteMPS":
-        return FiniteMPS([element.on_tensor(t, site) for site, t in enumerate(self.tensors)])
+        return FiniteMPS(
+            [element.on_tensor(t, site) for site, t in enumerate(self.tensors)], self.sites
+        )
 
     def __repr__(self) -> str:
-        return f"<FiniteMPS: length {self.length}, dimension {self.dim}, χ {self.chi}>"
+        return f"<FiniteMPS: length {self.length}, {self.described_sites()}, χ {self.chi}>"
 
 
 def infinite_part(state: object) -> InfiniteMPS:

@@ -11,9 +11,11 @@ from scipy.linalg import block_diag
 
 from mpsqcnn._support.arrays import frozen
 from mpsqcnn._support.errors import real_number, whole_number
+from mpsqcnn.operators.mpo import MPO
+from mpsqcnn.operators.sites import GivenSites, Sites, along, cyclic_pattern, kind_period
 from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.canonical import Branch, canonical_branches, subleading
-from mpsqcnn.states.mps import MAX_LENGTH, MPS, checked_chain
+from mpsqcnn.states.mps import MAX_LENGTH, MPS, checked_chain, checked_sites, shift_mismatch
 
 ROUGHLY = 1e-2  # a tolerance for eigenvalues whose size is all that matters
 _ROUNDING = 1e-13
@@ -29,27 +31,42 @@ class InfiniteMPS(MPS):
 
     `accuracy` is the infidelity per site between these tensors and the state that they stand
     for: 0 for exact tensors, and 1 if nothing can be concluded from them. If it is not given, it is
-    estimated from the smallest Schmidt value.
+    estimated from the smallest Schmidt value. `sites` is as for `Hamiltonian`; by default, spins.
 
     >>> ghz = InfiniteMPS([[[[1, 0], [0, 0]], [[0, 0], [0, 1]]]])
     >>> len(ghz.branches), round(ghz.entropy(), 6)
     (2, 0.693147)
     """
 
-    def __init__(self, tensors: Iterable[ArrayLike], accuracy: float | None = None) -> None:
+    def __init__(
+        self,
+        tensors: Iterable[ArrayLike],
+        accuracy: float | None = None,
+        sites: GivenSites | None = None,
+    ) -> None:
         if accuracy is not None:
             accuracy = real_number("accuracy", accuracy, 0, 1)
-        self._assemble(canonical_branches(checked_chain(tensors, ring=True)), accuracy)
+        chain = checked_chain(tensors, ring=True)
+        named = checked_sites(sites, chain, ring=True)
+        self._assemble(canonical_branches(chain), accuracy, named)
 
     @classmethod
-    def from_branches(cls, branches: Sequence[Branch], accuracy: float | None = None) -> Self:
+    def from_branches(
+        cls,
+        branches: Sequence[Branch],
+        accuracy: float | None = None,
+        sites: GivenSites = "spin",
+        parent: MPO | None = None,
+    ) -> Self:
         """Skip the canonicalisation, for tensors that have been through it."""
         state = cls.__new__(cls)
-        state._assemble(branches, accuracy)
+        state._assemble(branches, accuracy, checked_sites(sites, branches[0].tensors, ring=True))
+        state.parent = parent
         return state
 
-    def _assemble(self, branches: Sequence[Branch], accuracy: float | None) -> None:
+    def _assemble(self, branches: Sequence[Branch], accuracy: float | None, named: Sites) -> None:
         self.canonical, self.stated_accuracy = tuple(branches), accuracy
+        self.sites = along(named, 0, len(branches[0].tensors))
         self._lengths: dict[float, float] = {}
         sites = range(len(branches[0].tensors))
         values = [np.concatenate([branch.schmidt[site] for branch in branches]) for site in sites]
@@ -71,11 +88,18 @@ class InfiniteMPS(MPS):
         return len(self.tensors)
 
     @cached_property
+    def pattern(self) -> Sites:
+        return cyclic_pattern(self.sites)
+
+    @cached_property
     def branches(self) -> tuple["InfiniteMPS", ...]:
         """The injective states in a cat state, or else this state alone."""
         if len(self.canonical) == 1:
             return (self,)
-        return tuple(self.from_branches([b], self.stated_accuracy) for b in self.canonical)
+        return tuple(
+            self.from_branches([b], self.stated_accuracy, self.sites, self.parent)
+            for b in self.canonical
+        )
 
     @cached_property
     def accuracy(self) -> float:
@@ -114,13 +138,13 @@ class InfiniteMPS(MPS):
 
     @cached_property
     def _period(self) -> int:
-        sites = 4 if self.dim == 2 else 2
-        local = np.array([self.density_matrix(sites, start) for start in range(self.cell)])
+        views = self.local_views(4 if self.dim == 2 else 2, range(self.cell))
+        views, step = np.concatenate([views, views]), kind_period(self.pattern)
         tolerance = min(30 * np.sqrt(self.accuracy), 0.01)
         return next(
             shift
-            for shift in range(1, self.cell + 1)
-            if self.cell % shift == 0 and abs(np.roll(local, shift, 0) - local).max() <= tolerance
+            for shift in range(step, self.cell + 1, step)
+            if self.cell % shift == 0 and shift_mismatch(views, shift).max() <= tolerance
         )
 
     def translated(self, sites: int) -> "InfiniteMPS":
@@ -129,7 +153,7 @@ class InfiniteMPS(MPS):
 
     def with_accuracy(self, accuracy: float) -> "InfiniteMPS":
         """The same state, with another stated accuracy."""
-        return self.from_branches(self.canonical, min(accuracy, 1.0))
+        return self.from_branches(self.canonical, min(accuracy, 1.0), self.sites, self.parent)
 
     def with_cell(self, multiple_of: int) -> "InfiniteMPS":
         """The same state, on the shortest cell that holds whole periods of `multiple_of` sites."""
@@ -141,14 +165,18 @@ class InfiniteMPS(MPS):
             Branch([element.on_tensor(t, site) for site, t in enumerate(tensors)], schmidt)
             for tensors, schmidt in self.with_cell(len(element.matrices)).canonical
         ]
-        return self.from_branches(images, self.stated_accuracy)
+        return self.from_branches(images, self.stated_accuracy, self.sites)
 
     def _rebuilt(self, sites: range) -> "InfiniteMPS":
         branches = [
             Branch(*([part[site % self.cell] for site in sites] for part in branch))
             for branch in self.canonical
         ]
-        return self.from_branches(branches, self.stated_accuracy)
+        named, parent = (
+            along(self.sites, sites.start, self.cell),
+            self.parent and self.parent.shifted(sites.start),
+        )
+        return self.from_branches(branches, self.stated_accuracy, named, parent)
 
     def __repr__(self) -> str:
-        return f"<InfiniteMPS: cell {self.cell}, dimension {self.dim}, χ {self.chi}>"
+        return f"<InfiniteMPS: cell {self.cell}, {self.described_sites()}, χ {self.chi}>"

@@ -3,12 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mpsqcnn._support.arrays import Array, dagger
 from mpsqcnn._support.errors import InputError, finite_array, whole_number
+from mpsqcnn.operators.detection.group import SymmetryGroup, group_of
+from mpsqcnn.operators.mpo import MPO
+from mpsqcnn.operators.sites import (
+    GivenSites,
+    Sites,
+    along,
+    as_sites,
+    cyclic_pattern,
+    describe,
+    plain_site,
+)
 from mpsqcnn.operators.symmetry import Element
 
 MAX_CHI = 2048
@@ -19,17 +31,31 @@ MAX_LENGTH = 10**6
 class MPS(ABC):
     """Right-canonical `tensors`, each (left, physical, right), in the Schmidt basis of each bond.
 
-    Bond i is on the left of site i. Where a method takes a `start`, None means site 0 of an
-    infinite chain and the middle of a finite one.
+    `sites` has the `Site` of each tensor. Bond i is on the left of site i. Where a method takes
+    a `start`, None means site 0 of an infinite chain and the middle of a finite one.
     """
 
     tensors: tuple[Array, ...]
+    sites: Sites
+    parent: MPO | None = None  # the Hamiltonian whose ground state it is
     _schmidt: tuple[Array, ...]
 
     @property
     def dim(self) -> int:
-        """The dimension of a site."""
-        return self.tensors[0].shape[1]
+        """The dimension of a site; in a mixed cell, of the largest."""
+        return max(site.dim for site in self.pattern)
+
+    @property
+    @abstractmethod
+    def pattern(self) -> Sites:
+        """The shortest run of `sites` that repeats."""
+
+    def symmetries(self) -> SymmetryGroup | None:
+        """Those of the Hamiltonian that the solver found this state for, or else None.
+
+        The state itself need not have them all.
+        """
+        return group_of(self.parent) if self.parent else None
 
     @cached_property
     def chi(self) -> int:
@@ -82,9 +108,24 @@ class MPS(ABC):
 
     def density_matrix(self, sites: int, start: int | None = None) -> Array:
         """The reduced density matrix of adjacent sites, the first as most significant digit."""
-        most = int(np.log(MAX_DENSITY_MATRIX + 0.5) / np.log(max(self.dim, 2)))
+        first = self.locate(whole_number("the number of sites", sites, 1, MAX_LENGTH), start)
+        rows = np.cumprod([max(site.dim, 2.0) for site in along(self.pattern, first, 13)])
+        most = int(np.count_nonzero(rows <= MAX_DENSITY_MATRIX))
         whole_number("the number of sites in a density matrix", sites, 1, most)
         return window_density_matrix(self.window(sites, start))
+
+    def described_sites(self) -> str:
+        equal_spins = {site.plain for site in self.pattern} == {plain_site("spin", self.dim)}
+        return f"dimension {self.dim}" if equal_spins else f"{describe(self.pattern)} sites"
+
+    def local_views(self, sites: int, starts: Iterable[int]) -> Array:
+        # The density matrix at each start, with each site of a mixed cell padded to the largest.
+        def padded(tensor: Array) -> Array:
+            missing = self.dim - tensor.shape[1]
+            return np.pad(tensor, ((0, 0), (0, missing), (0, 0))) if missing else tensor
+
+        windows = ([*map(padded, self.window(sites, start))] for start in starts)
+        return np.array([window_density_matrix(window) for window in windows])
 
 
 def not_a_state(given: object) -> InputError:
@@ -111,15 +152,16 @@ def joined(tensors: Sequence[Array]) -> Array:
 def padded_stack(arrays: Sequence[Array], chi: int) -> Array:
     """Arrays whose first and last axes are bonds, as one array with both of dimension `chi`."""
     real = not any(np.iscomplexobj(array) and array.imag.any() for array in arrays)
-    stack = np.zeros((len(arrays), chi, *arrays[0].shape[1:-1], chi), float if real else complex)
+    inner = map(max, zip(*(array.shape[1:-1] for array in arrays), strict=True))
+    stack = np.zeros((len(arrays), chi, *inner, chi), float if real else complex)
     for padded, array in zip(stack, arrays, strict=True):
-        padded[: len(array), ..., : array.shape[-1]] = array.real if real else array
+        padded[tuple(map(slice, array.shape))] = array.real if real else array
     return stack
 
 
 def window_density_matrix(window: Sequence[Array]) -> Array:
     """Trace the two open bonds out of a window, by the cheaper of two orders."""
-    rows, chi = window[0].shape[1] ** len(window), max(len(tensor) for tensor in window)
+    rows, chi = prod(tensor.shape[1] for tensor in window), max(len(tensor) for tensor in window)
     if len(window) == 1 or rows * chi**2 <= 2**16:
         amplitudes = joined(window).swapaxes(0, 1).reshape(rows, -1)
         return amplitudes @ dagger(amplitudes)
@@ -128,6 +170,31 @@ def window_density_matrix(window: Sequence[Array]) -> Array:
     right_half = np.tensordot(right, right.conj(), (2, 2))
     halves = np.tensordot(left_half, right_half, ((1, 3), (0, 2)))
     return halves.transpose(0, 2, 1, 3).reshape(rows, rows)
+
+
+def shift_mismatch(views: Array, shift: int, order: float = np.inf) -> Array:
+    """How far each of `local_views` is from the one `shift` sites on, in the norm of this order."""
+    flat = views.reshape(len(views), -1)
+    return np.linalg.norm(flat[shift:] - flat[:-shift], order, axis=1)
+
+
+def checked_sites(given: GivenSites | None, tensors: Sequence[Array], ring: bool) -> Sites:
+    """One site for each tensor. "spin" stands for spins of whatever dimensions the tensors have."""
+    dims = [tensor.shape[1] for tensor in tensors]
+    if given is None and len(set(dims)) > 1:
+        raise InputError(
+            f"all sites must have one dimension, not {sorted(set(dims))}, unless `sites` names them"
+        )
+    if given is None or given == "spin":
+        return tuple(plain_site("spin", dim) for dim in dims)
+    pattern = as_sites(given)
+    if ring and len(dims) % len(cyclic_pattern(pattern)):
+        raise InputError(f"a cell of {len(dims)} tensors does not fit {len(pattern)} sites")
+    sites = along(pattern, 0, len(dims))
+    for k, (site, dim) in enumerate(zip(sites, dims, strict=True)):
+        if site.dim != dim:
+            raise InputError(f"tensor {k} has {dim} levels, but a {site.name} site has {site.dim}")
+    return sites
 
 
 def checked_chain(tensors: Iterable[ArrayLike], ring: bool) -> list[Array]:
@@ -153,11 +220,6 @@ def checked_chain(tensors: Iterable[ArrayLike], ring: bool) -> list[Array]:
             raise InputError(
                 f"the shapes do not chain: tensor {site} has right bond {tensor.shape[2]}, "
                 f"but tensor {following} has left bond {len(chain[following])}"
-            )
-        if tensor.shape[1] != chain[0].shape[1]:
-            raise InputError(
-                f"all sites must have one dimension: tensor 0 has {chain[0].shape[1]}, "
-                f"but tensor {site} has {tensor.shape[1]}"
             )
     if not ring and (len(chain[0]), chain[-1].shape[2]) != (1, 1):
         raise InputError("the two outer bonds of a finite MPS must have dimension 1")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpsqcnn._support.arrays import Array, thin_svd
-from mpsqcnn.operators.mpo import ScaledMPO
+from mpsqcnn.operators.scaled_mpo import ScaledMPO
 from mpsqcnn.states.environments import boundary, grow
 from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.mps import joined
@@ -39,7 +39,7 @@ def superposition(
         kept = values > cutoff * values[0]
         tensors.append(vh[kept].reshape(-1, *block.shape[1:]))
         carried = np.split(u[:, kept] * values[kept], np.cumsum([len(p) for p in parts[:-1]]))
-    return FiniteMPS(tensors[::-1])
+    return FiniteMPS(tensors[::-1], "spin")
 
 
 class Projection:

@@ -14,7 +14,7 @@ from mpsqcnn._support.threads import one_blas_thread
 Map = Callable[[Array], Array]
 
 _DENSE_UP_TO = 36
-_DENSE_AT_LAST = 1600  # rows; some seconds, for when ARPACK has given up
+_DENSE_AT_LAST = 1024  # rows; a second or two, once ARPACK has failed
 _KRYLOV = 32
 _RESTARTS = 60
 
@@ -71,10 +71,10 @@ def _arnoldi(apply: Map, start: Array, count: int, tolerance: float) -> tuple[Ar
     with one_blas_thread():
         for wanted, tol, vectors, restarts in attempts:
             with suppress(ArpackError):
-                options = {"tol": tol, "ncv": min(size, vectors), "maxiter": restarts, "rng": 0}
-                return eigs(operator, min(wanted, size - 3), v0=start, **options)
-    if size <= _DENSE_AT_LAST:
-        return _dense_eigenpairs(apply, size)
+                options = {"tol": tol, "ncv": vectors, "maxiter": restarts, "rng": 0}
+                return eigs(operator, wanted, v0=start, **options)
+            if size <= _DENSE_AT_LAST:
+                return _dense_eigenpairs(apply, size)
     raise CrowdedSpectrumError(
         "the transfer matrix has too many eigenvalues of nearly one modulus to find the largest"
     )

@@ -1,25 +1,30 @@
 """What a study file means."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mpsqcnn._support.errors import InputError, choose, real_number
+from mpsqcnn._support.errors import InputError, LimitError, choose, real_number
 from mpsqcnn._support.files import PathLike, as_path
-from mpsqcnn._support.formulas import Formula
 from mpsqcnn._support.tables import read_toml
 from mpsqcnn.circuits.catalogue import load_circuit
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.circuits.network import QCNN
+from mpsqcnn.groundstate.problem import prepared
+from mpsqcnn.operators.detection.group import NO_COMMON_CHAIN, SymmetryGroup, symmetry_group
 from mpsqcnn.operators.hamiltonian import Hamiltonian
-from mpsqcnn.operators.invariance import breaking_term
+from mpsqcnn.operators.invariance import breaking_term, spanning
 from mpsqcnn.operators.models import MODELS
+from mpsqcnn.operators.mpo import MPO
+from mpsqcnn.operators.sites import Sites, along, describe
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.operators.symmetry_table import SymmetryTable
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.study.columns import RESERVED, require_distinct, require_distinct_transitions
+from mpsqcnn.study.family import Family
 from mpsqcnn.study.grid import Point
 from mpsqcnn.study.measurements import Call, Measurement, Network, Phase
 from mpsqcnn.study.study_file import StudyFile
@@ -38,24 +43,29 @@ class Study:
         if not isinstance(given, Mapping):
             folder, table = as_path(given).parent, read_toml(given)
         self.file = file = StudyFile.checked(table)
-        if (file.model is None) == (file.terms is None):
-            raise InputError("a study needs either a model or a table of terms, and not both")
-        if file.spin is not None and file.terms is None:
-            raise InputError("spin goes with a table of terms; a model has its own")
         is_built_in = isinstance(file.model, str)
         self.model = MODELS[choose("model", file.model, MODELS)] if is_built_in else None
         self.grid, self.solver = file.grid(self.model), file.solver_options(self.model)
-        self._build = self._builder()
+        self._family = Family(file, self.grid, self.model)
+        self.measurements = {**(self.model.measurements if self.model else {}), **file.measurements}
 
-        self.hamiltonians = {point: self.hamiltonian(point) for point in self.grid.points}
+        self.hamiltonians: dict[Point, Hamiltonian | InputError] = {}
+        for point in self.grid.points:
+            self.hamiltonians[point] = found = self.hamiltonian(point)
+            if isinstance(found, LimitError):
+                raise InputError(f"at {self.describe(point)}, {found}")
         built = {p: h for p, h in self.hamiltonians.items() if isinstance(h, Hamiltonian)}
         if not built:
             raise InputError(str(self.hamiltonians[self.grid.points[0]]))
-        example = next(iter(built.values()))
-        circuits = self._circuits(folder, example.dim)
-        self.symmetry = self._symmetry(circuits, example.dim)
-        self.circuits = self._usual_circuits() if file.networks is None else circuits
-        self._require_symmetries(built)
+        example, points = next(iter(built.values())), list(built)
+        self.length = self.solver["length"] or example.length
+        # Whatever is linear in the couplings holds at all points if it holds at these.
+        self._spanning = {points[k]: built[points[k]] for k in spanning(list(built.values()))}
+        circuits = self._circuits(folder, example.sites)
+        self.symmetry = self._symmetry(circuits, example.sites)
+        self.circuits = self._usual_circuits(example.sites) if file.networks is None else circuits
+        self._require_symmetries(self._spanning)
+        self._require_solvable(built)
         self.columns = self._columns(example)
         self.refine = None if file.refine is None else real_number("refine", file.refine, 1e-9, 1e9)
         if self.refine and not self.symmetry:
@@ -65,9 +75,25 @@ class Study:
 
     def hamiltonian(self, point: Point) -> Hamiltonian | InputError:
         try:
-            return self._build(self.grid.values(point))
+            return self._family.hamiltonian(self.grid.values(point))
         except InputError as error:
-            return error
+            return error.with_traceback(None)  # which would keep every array alive
+
+    def options(self, point: Point) -> dict[str, Any]:
+        """Those of `ground_state`."""
+        return self.solver | self._family.sector(self.grid.values(point))
+
+    @cached_property
+    def symmetries(self) -> SymmetryGroup:
+        """The group that all points have in common."""
+        mpos = [hamiltonian.leading_terms for hamiltonian in self._spanning.values()]
+
+        def chain(mpo: MPO) -> object:
+            return [site.plain for site in mpo.sites], mpo.finite and mpo.cell
+
+        if any(chain(mpo) != chain(mpos[0]) for mpo in mpos):
+            return NO_COMMON_CHAIN
+        return symmetry_group(mpos)
 
     def describe(self, point: Point) -> str:
         return ", ".join(f"{n} = {v:g}" for n, v in zip(self.grid.swept, point, strict=True))
@@ -81,31 +107,16 @@ class Study:
         usual = all(model.defaults.get(name) == value for name, value in grid.fixed.items())
         return list(model.transitions) if usual and grid.swept == [model.path[0]] else []
 
-    def _builder(self) -> Callable[[dict[str, float]], Hamiltonian]:
-        file, grid, model = self.file, self.grid, self.model
-        used = {name for formula in grid.derived.values() for name in formula.uses}
-        if file.terms is not None:
-            terms = {t: [Formula(c, grid.names) for c in cs] for t, cs in file.terms.items()}
-            used.update(*(formula.uses for formulas in terms.values() for formula in formulas))
-            if unused := [name for name in grid.names if name not in used]:
-                raise InputError(f"no term uses the parameter {unused[0]!r}")
-            return lambda values: Hamiltonian(
-                {
-                    text: [formula(values) for formula in formulas]
-                    for text, formulas in terms.items()
-                },
-                0.5 if file.spin is None else file.spin,
-            )
-        if model:
-            helpers = {name for name in used if name.lower() not in model.parameters}
-            return lambda values: model(**{n: v for n, v in values.items() if n not in helpers})
-        if not callable(file.model):
-            raise InputError(
-                f"a model is a name, or a function of the parameters; got {file.model!r}"
-            )
-        return lambda values: _checked_hamiltonian(file.model(**values))
+    def _require_solvable(self, built: dict[Point, Hamiltonian]) -> None:
+        """What every point would fail on, or only after hours, stops the study now."""
+        sectors = {repr(self.options(point)): point for point in built}
+        for point in dict.fromkeys([*self._spanning, *sectors.values()]):
+            try:
+                prepared(built[point], self.options(point))
+            except InputError as error:
+                raise InputError(f"at {self.describe(point)}, {error}") from None
 
-    def _circuits(self, folder: Path, dim: int) -> dict[str, Circuit]:
+    def _circuits(self, folder: Path, sites: Sites) -> dict[str, Circuit]:
         circuits: dict[str, Circuit] = {}
         for number, given in enumerate(self.file.networks or (), 1):
             if isinstance(given, Circuit):
@@ -119,23 +130,24 @@ class Study:
             while name in circuits:
                 name = f"{name}-{number}"
             circuits[name] = circuit
-        if circuits and dim != 2:
-            raise InputError(f"networks act on qubits, but this chain has spin {(dim - 1) / 2:g}")
+        if circuits and any(site.dim != 2 for site in sites):
+            raise InputError(f"networks act on qubits, but this chain has {describe(sites)} sites")
         return circuits
 
-    def _symmetry(self, circuits: dict[str, Circuit], dim: int) -> Symmetry | None:
+    def _symmetry(self, circuits: dict[str, Circuit], sites: Sites) -> Symmetry | None:
         given = self.file.symmetry
         if given is None:
-            theirs = next((c.symmetry for c in circuits.values() if c.symmetry), "time-reversal")
+            usual = "time-reversal" if all(site.kind == "spin" for site in sites) else None
+            theirs = next((c.symmetry for c in circuits.values() if c.symmetry), usual)
             given = self.model.symmetry if self.model else theirs
         if isinstance(given, Mapping):
-            return SymmetryTable.checked(given, "symmetry").symmetry(dim)
-        return None if str(given).strip().lower() == "none" else as_symmetry(given, dim)
+            return SymmetryTable.checked(given, "symmetry").symmetry(sites)
+        return None if str(given).strip().lower() == "none" else as_symmetry(given, sites)
 
-    def _usual_circuits(self) -> dict[str, Circuit]:
+    def _usual_circuits(self, sites: Sites) -> dict[str, Circuit]:
         usual = {as_symmetry(symmetry): names for symmetry, names in _USUAL_NETWORKS.items()}
-        if self.model:
-            usual[as_symmetry(self.model.symmetry)] = self.model.networks
+        if self.model and self.model.symmetry:
+            usual[as_symmetry(self.model.symmetry, sites)] = self.model.networks
         names = usual.get(self.symmetry, ()) if self.symmetry else ()
         return {name: load_circuit(name) for name in names}
 
@@ -153,10 +165,10 @@ class Study:
 
     def _columns(self, example: Hamiltonian) -> dict[str, Measurement]:
         """Each measurement under the name that starts its columns. The first network's is empty."""
-        length = self.solver["length"]
+        length = self.length
         networks = {name: Network(c, self.file.evaluation) for name, c in self.circuits.items()}
         usual = {name: name for name in ("entropy", "correlation_length")[: 1 if length else 2]}
-        texts = usual | self.file.measurements
+        texts = usual | self.measurements
         calls = {name: Call(text, self.symmetry) for name, text in texts.items()}
         first = next((name for name, c in self.circuits.items() if isinstance(c, QCNN)), None)
         claims = [
@@ -169,9 +181,11 @@ class Study:
             if length and length < circuit.qubits:
                 raise InputError(f"the network {name} needs {circuit.qubits} sites, not {length}")
         # A product state with the Hamiltonian's period shows up what no state could be asked.
-        sites = [np.arange(1.0, example.dim + 1)[None, :, None] ** k for k in range(example.cell)]
-        trial = InfiniteMPS([site ** (1 / example.cell) for site in sites], 0)
-        for name, text in self.file.measurements.items():
+        cell = example.cell if example.length is None else len(example.sites)
+        sites = along(example.sites, 0, cell)
+        vectors = [np.arange(1.0, site.dim + 1) ** (k / cell) for k, site in enumerate(sites)]
+        trial = InfiniteMPS([vector[None, :, None] for vector in vectors], 0, sites)
+        for name, text in self.measurements.items():
             try:
                 calls[name](trial)
             except (InputError, TypeError) as error:
@@ -179,9 +193,3 @@ class Study:
         columns: dict[str, Measurement] = {"phase": Phase(self.symmetry)} if self.symmetry else {}
         columns |= {"" if name == first else name: network for name, network in networks.items()}
         return columns | calls
-
-
-def _checked_hamiltonian(built: Any) -> Hamiltonian:
-    if not isinstance(built, Hamiltonian):
-        raise InputError(f"a model function must return a Hamiltonian, got {type(built).__name__}")
-    return built

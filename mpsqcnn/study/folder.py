@@ -139,6 +139,5 @@ def _read_csv(path: Path) -> pd.DataFrame:
         encoding="utf-8-sig",
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
     return table.map(plain).rename(columns=plain)

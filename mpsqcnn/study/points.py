@@ -35,7 +35,11 @@ def complete(
         if isinstance(job.hamiltonian, InputError):
             records[number] = Record({}, errors=[str(job.hamiltonian)])
             continue
-        key = point_key(job.hamiltonian, job.solver)
+        try:
+            key = point_key(job.hamiltonian, job.solver)
+        except InputError as error:  # a coupling that fails at some distance
+            records[number] = Record({}, errors=[str(error)])
+            continue
         stored = store.read(key, with_state=False)
         if stored and all(measurement.key in stored.measured for measurement in job.measurements):
             records[number] = stored
@@ -80,6 +84,8 @@ def _solved(job: Job) -> Record:
     solved: Cells = {"energy": found.energy, "converged": found.converged, "chi": found.state.chi}
     if isinstance(found.state, InfiniteMPS):
         solved["period"] = found.state.period()
+    if found.fit_error:
+        solved["fit_error"] = found.fit_error
     for level, gap in enumerate(found.excitations, 1):
         solved["gap" if level == 1 else f"gap_{level}"] = gap
     gapless = "the gap closes here" if found.gap == 0 and not found.excitations else ""

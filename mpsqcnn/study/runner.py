@@ -13,6 +13,7 @@ from mpsqcnn._support.progress import progress_bar
 from mpsqcnn._support.workers import Pool, worker_count
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.circuits.network import QCNN
+from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.operators.models import MODELS
 from mpsqcnn.plotting.results import Outline, Results
 from mpsqcnn.study.columns import column_name, transition_columns
@@ -42,6 +43,7 @@ def sweep(
     results.csv and phase-diagram.png are written at the end. Refined transitions are in
     transitions.csv, and in the table's `attrs["transitions"]`. Earlier results that differ move
     to `out`/earlier, and a file that the package did not write is never touched.
+    `attrs["symmetries"]` says in words which symmetries all points have in common.
 
     `scheduler` is the address of a Dask scheduler to run on. `shard="I/N"` solves only every
     N-th point, and leaves the table to a last run without it.
@@ -57,6 +59,8 @@ def sweep(
         transitions = run.transitions() if plan.refine and shard is None else None
     table, outline = run.table(), _outline(plan)
     table.attrs["outline"] = asdict(outline)
+    if shard is None:
+        table.attrs["symmetries"] = str(plan.symmetries)
     if transitions is not None:
         table.attrs["transitions"] = transitions.to_dict("records")
     if folder and shard is None:
@@ -127,10 +131,11 @@ class _Run:
         at_fixed_chi = [Phase(study.symmetry, fixed_chi=True)] if study.symmetry else []
         for point, chi, _ in probes:
             hamiltonian = study.hamiltonians.get(point) or study.hamiltonian(point)
+            options = study.options(point) if isinstance(hamiltonian, Hamiltonian) else {}
             if chi is None:
-                jobs.append(Job(hamiltonian, study.solver, list(study.columns.values())))
+                jobs.append(Job(hamiltonian, options, list(study.columns.values())))
             else:
-                jobs.append(Job(hamiltonian, study.solver | fixed_chi_options(chi), at_fixed_chi))
+                jobs.append(Job(hamiltonian, options | fixed_chi_options(chi), at_fixed_chi))
         labels = []
         for probe, record in zip(
             probes, complete(jobs, self._store, self._pool, report), strict=True
@@ -181,7 +186,7 @@ def _outline(study: Study) -> Outline:
         name: (f"{name}:" if name in study.columns else "", list(network.labels))
         for name, network in trained.items()
     }
-    finite = study.solver["length"]
+    finite = study.length
     usual = ["gap"] if study.solver["excitations"] else [] if finite else ["correlation_length"]
     return Outline(
         title=study.file.title or model or "",
@@ -192,7 +197,7 @@ def _outline(study: Study) -> Outline:
         votes=votes,
         expectations=[name for name in study.circuits if name not in trained],
         measurements=list(
-            dict.fromkeys([*study.file.measurements, *usual * (study.grid.shape == "line")])
+            dict.fromkeys([*study.measurements, *usual * (study.grid.shape == "line")])
         ),
         known_transitions=study.known_transitions,
     )

@@ -28,9 +28,13 @@ class Record:
 
 
 def point_key(hamiltonian: Hamiltonian, solver: dict[str, Any]) -> str:
-    terms = sorted((t.names, (t.coefficients + 0.0).tolist()) for t in hamiltonian.terms)
     overran = (solver["max_sweeps"] or _OVERRUN_SWEEPS) < _OVERRUN_SWEEPS
-    return digest(_SOLVER_REVISION + overran, terms, hamiltonian.dim, sorted(solver.items()))
+    # With no sector the key is as it was before there were any, so that old points are found.
+    options = {
+        k: v for k, v in solver.items() if v is not None or k not in ("filling", "magnetisation")
+    }
+    described = hamiltonian.fingerprint(solver["length"])
+    return digest(_SOLVER_REVISION + overran, *described, sorted(options.items()))
 
 
 class Store:

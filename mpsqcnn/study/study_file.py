@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, PlainValidator, create_model
 from mpsqcnn._support.errors import whole_number
 from mpsqcnn._support.tables import Listed, Table
 from mpsqcnn.groundstate.settings import MAX_OPEN_CHAIN, Settings
-from mpsqcnn.operators.models import TRIANGLE_SUM, Model
+from mpsqcnn.operators.model_family import TRIANGLE_SUM, Model
 from mpsqcnn.states.bulk import SHORTEST_CHAIN
 from mpsqcnn.study.grid import Grid, Triangle, is_swept
 from mpsqcnn.study.measurements import Evaluation
@@ -36,6 +36,10 @@ class StudyFile(Table):
     model: Any = None
     terms: dict[str, Annotated[list[Any], Listed]] | None = None
     spin: float | None = None
+    sites: Annotated[list[Any], Listed] | None = None
+    operators: dict[str, Any] | None = None
+    filling: Any = None
+    magnetisation: Any = None
     parameters: dict[str, Any] = {}
     triangle: Triangle | None = None
     symmetry: Any = None

@@ -27,7 +27,7 @@ def noisy_states(
     The first layer starts on an even bond in the even samples, and on an odd one in the others.
     """
     clean = fixed_point(state) if isinstance(state, str) else instance(InfiniteMPS, state)
-    group, noise = as_symmetry(symmetry, clean.dim), as_noise(noise)
+    group, noise = as_symmetry(symmetry, clean.pattern), as_noise(noise)
     chi = clean.chi * 2**noise.layers
     size = 32 * chi**2 * whole_number("samples", samples, 1, 10**8)
     size *= whole_number("sites", sites, 1, 10**4) + 2 * noise.layers

@@ -28,7 +28,7 @@ from mpsqcnn.training.schedules import (
     paper_stage,
     polishing_stage,
 )
-from mpsqcnn.training.simulator import Simulator
+from mpsqcnn.training.simulator import MAX_NOISY_QUBITS, Simulator
 from mpsqcnn.training.successive_halving import SuccessiveHalving
 from mpsqcnn.training.symmetry_file import read_symmetry_file
 
@@ -103,6 +103,7 @@ def train(
     if depth is None:
         depth = first.layout.depth if first else 5 if uniform else 3
     layout = Layout(qubits, depth, uniform)
+    whole_number("qubits", qubits, 2, MAX_NOISY_QUBITS)
     if layout.rows > MAX_ROWS:
         raise InputError(
             f"training takes up to {MAX_ROWS} gates, but this layout has {layout.rows}"

@@ -24,4 +24,4 @@ def read_symmetry_file(path: PathLike) -> tuple[Symmetry, FixedPoints | None]:
         ]
         for label, names in table.fixed_points.items()
     }
-    return table.symmetry(2), fixed_points or None
+    return table.symmetry("spin-1/2"), fixed_points or None

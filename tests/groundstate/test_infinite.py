@@ -217,8 +217,7 @@ def test_max_sweeps_is_never_exceeded(sweeps, length):
 
 
 def test_h3_closes_its_gap_between_two_trivial_phases():
-    assert [mq.phase(mq.ground_state(mq.model("h3", lam=lam)).state) for lam in (0.3, 0.5, 0.7)] == [
-        "trivial", "unresolved", "trivial",
-    ]  # fmt: skip
+    labels = [mq.phase(mq.ground_state(mq.model("h3", lam=lam)).state) for lam in (0.3, 0.5, 0.7)]
+    assert labels == ["trivial", "unresolved", "trivial"]
     exact = FreeChain({"ZXZ": 0.7, "X": 0.3})  # the same chain, with its axes renamed
     assert mq.ground_state(mq.model("h3", lam=0.3)).energy == pytest.approx(exact.energy, abs=1e-7)

@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 from tenpy.algorithms import dmrg
 from tenpy.algorithms.exact_diag import ExactDiag
+from tenpy.models.clock import ClockChain
+from tenpy.models.fermions_spinless import FermionChain
+from tenpy.models.hubbard import BoseHubbardChain, FermiHubbardChain
 from tenpy.models.spins import SpinChain
 from tenpy.models.tf_ising import TFIChain
 from tenpy.networks.mps import MPS
@@ -75,3 +78,98 @@ def test_an_infinite_tenpy_model():
     assert mq.expectation_value(found.state, "Z") > 0.9
     with pytest.raises(mq.InputError, match="expected a Hamiltonian"):
         mq.ground_state({"ZZ": 1})
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "sector"),
+    [
+        (SpinChain, {"hz": 1.5, "hx": 0.2, "conserve": None}, {}),
+        (SpinChain, {"hz": 0.9, "conserve": "Sz"}, {}),
+        (SpinChain, {"S": 1, "Jx": 0.4, "D": 3, "hz": 0.3, "conserve": "parity"}, {}),
+        (TFIChain, {"g": 1.5}, {}),
+        (ClockChain, {"q": 3, "g": 2.0}, {}),
+        (BoseHubbardChain, {"n_max": 2, "U": 12, "filling": 1}, {}),
+        (FermionChain, {"V": 8, "mu": 0.3}, {"filling": 0.5}),
+        (FermiHubbardChain, {"U": 8}, {"filling": 1, "magnetisation": 0.5}),
+    ],
+)
+@pytest.mark.parametrize("boundary", ["finite", "infinite"])
+def test_a_state_goes_back_on_its_models_own_sites(kind, options, sector, boundary, tmp_path):
+    length = 6 if boundary == "finite" else 2
+    if boundary == "infinite" and options.get("conserve") == "Sz":
+        options = options | {"hz": 3}
+    model = kind({"L": length, "bc_MPS": boundary, **options})
+    found = mq.ground_state(model, **sector)
+    mq.save_state(found.state, tmp_path / "state.npz")
+    psi = mq.to_tenpy(mq.load_state(tmp_path / "state.npz"))
+    assert type(psi.sites[0]) is type(model.lat.site(0))
+    assert psi.norm_test().max() < 1e-4
+    energy = model.H_MPO.expectation_value(psi) / (length if boundary == "finite" else 1)
+    assert energy == pytest.approx(found.energy, abs=1e-7)
+    assert mq.from_tenpy(psi).density_matrix(2) == pytest.approx(
+        found.state.density_matrix(2), abs=1e-5
+    )
+
+
+def test_the_sector_of_a_model_that_conserves_its_particles():
+    model = BoseHubbardChain({"L": 6, "n_max": 2, "U": 8, "filling": 1, "conserve": "N"})
+    assert 6 * mq.ground_state(model).energy == pytest.approx(-2.37816, abs=1e-5)
+    with pytest.raises(mq.InputError, match="say which sector you want, as in filling=1"):
+        mq.ground_state(FermiHubbardChain({"L": 4, "U": 8}))
+
+
+def test_grouped_sites_are_taken_apart_and_put_together_again():
+    psi = mq.to_tenpy(mq.fixed_point("aklt").with_cell(2))
+    psi.group_sites(2)
+    state = mq.from_tenpy(psi)
+    assert (state.dim, mq.phase(state), mq.phase(state, "z2xz2")) == (3, "SPT", "SPT")
+    assert mq.to_tenpy(state).expectation_value("Sz0 Sz1") == pytest.approx(-4 / 9)
+
+
+def test_a_grouped_model():
+    options = {"L": 6, "hz": 0.9, "Jz": 0.4, "conserve": "Sz"}
+    model, plain = SpinChain(dict(options)), mq.ground_state(SpinChain(dict(options)))
+    model.group_sites(2)
+    found = mq.ground_state(model)
+    assert found.energy == pytest.approx(plain.energy, abs=1e-9)
+    assert model.H_MPO.expectation_value(mq.to_tenpy(found.state)) == pytest.approx(
+        6 * plain.energy
+    )
+
+
+@pytest.mark.parametrize("sites", [[0], [2, 3]])
+def test_an_mpo_with_factors_on_its_identity_channels(sites):
+    model = TFIChain({"L": 8, "g": 0.7})
+    plain = 8 * mq.ground_state(model).energy
+    model.H_MPO = model.H_MPO.plus_identity(3, 2, sites)
+    assert 2 * plain == pytest.approx(-16.6112, abs=1e-4)
+    assert 8 * mq.ground_state(model).energy == pytest.approx(3 + 2 * plain, abs=1e-7)
+
+
+@pytest.mark.parametrize("cell", [1, 2, 4])
+def test_a_cat_stays_a_cat(cell):
+    psi = mq.to_tenpy(mq.fixed_point("ghz").with_cell(cell))
+    assert psi.expectation_value("Sigmaz") == pytest.approx(0)
+    assert psi.entanglement_entropy() == pytest.approx(np.log(2))
+    assert len(mq.from_tenpy(psi).branches) == 2
+
+
+def test_a_long_model_does_not_overflow_and_a_segment_is_named():
+    model = SpinChain({"S": 1, "L": 700, "hz": 9})
+    assert mq.ground_state(model).energy == pytest.approx(699 / 700 - 9, abs=1e-8)
+    psi = mq.to_tenpy(mq.fixed_point("aklt").with_cell(2))
+    with pytest.raises(mq.InputError, match="segment has open bonds"):
+        mq.from_tenpy(psi.extract_segment(0, 3))
+
+
+def test_a_study_of_tenpy_models(tmp_path):
+    def model(g):
+        return TFIChain({"g": g, "L": 2, "bc_MPS": "infinite"})
+
+    study = {"model": model, "parameters": {"g": [0.3, 3]}, "symmetry": {"unitary": "Z"}}
+    table = mq.sweep(
+        study | {"measurements": {"z": "expectation_value(Sigmaz)"}}, tmp_path, workers=2
+    )
+    assert table["phase"].tolist() == ["SB", "trivial"]
+    assert (table["energy"][1], table["z"][1] > 0.9) == (pytest.approx(-3.08392885, abs=1e-7), True)
+    assert "Z2, from Z on every site" in table.attrs["symmetries"]

@@ -69,10 +69,10 @@ def test_bad_models_are_refused():
         mq.Hamiltonian({"XX": 1}, spin=1)
 
 
-@pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+@pytest.mark.parametrize("model", [m for m in MODELS.values() if m.symmetry], ids=lambda m: m.name)
 def test_each_model_has_its_symmetry(model):
     hamiltonian = model(**dict.fromkeys(model.parameters, 0.3))
-    assert breaking_term(hamiltonian, as_symmetry(model.symmetry, hamiltonian.dim)) is None
+    assert breaking_term(hamiltonian, as_symmetry(model.symmetry, hamiltonian.sites)) is None
 
 
 def test_the_term_that_breaks_a_symmetry_is_named():

@@ -11,7 +11,7 @@ EXAMPLES = Path(__file__).parents[2] / "dmrg"
 ISING = {"terms": {"ZZ": "lam - 1", "X": "-lam"}, "parameters": {"lam": [0.2, 0.8]}}
 
 
-@pytest.mark.parametrize("name", [*MODELS, "annni"])
+@pytest.mark.parametrize("name", MODELS)
 def test_each_model_has_a_study_file_that_loads(name):
     assert len(Study(EXAMPLES / f"{name}.toml").grid.points) > 10
 

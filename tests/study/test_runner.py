@@ -186,3 +186,36 @@ def test_users_text_stays_text(tmp_path):
     assert ",'=1+1," in (tmp_path / "results.csv").read_text()
     labels = [axes.get_ylabel() for axes in mq.plot(tmp_path).axes]
     assert "=1+1" in labels
+
+
+def test_sites_matrices_tails_and_sectors_in_a_study_file(tmp_path, solved):
+    (tmp_path / "a.toml").write_text("""
+        sites = "Fermion"
+        filling = "n / 12"
+        measurements = { number = "expectation_value(P, 0)" }
+        operators.P = [[0, 0], [0, 1]]
+        parameters = { n = [3, 12], phi = 0.3 }
+        solver.length = 12
+        [terms]
+        "Cd0 Cr + h.c." = "-exp(i * phi * r) / r^3"
+        P = 0.5
+    """)
+    table = mq.sweep(tmp_path / "a.toml", tmp_path / "out", workers=1)
+    distances = np.arange(12) - np.arange(12)[:, None]
+    hopping = np.triu(-1 / np.maximum(distances, 1.0) ** 3, 1)
+    levels = np.linalg.eigvalsh(hopping, "U") + 0.5
+    assert 12 * table["energy"].to_numpy() == pytest.approx([levels[:3].sum(), 6], abs=1e-6)
+    assert table["number"][1] == pytest.approx(1)
+    assert "U(1), conserving Σ N" in table.attrs["symmetries"]
+    assert mq.sweep(tmp_path / "a.toml", tmp_path / "out", workers=1).equals(table)
+    assert len(solved) == 2
+
+
+def test_each_coupling_and_kind_of_site_has_a_key_of_its_own(tmp_path):
+    study = {"terms": {"Z0 Zr": "-1/r^alpha", "X": 0.1}, "parameters": {"alpha": [3, 4]}}
+    table = mq.sweep(study, tmp_path, workers=2)
+    assert table["energy"].to_numpy() == pytest.approx([-1.2021, -1.0823], abs=3e-3)
+    assert (table["fit_error"] < 1e-5).all()
+    study = {"terms": {"N": "x"}, "parameters": {"x": [-1]}, "symmetry": "none"}
+    energies = [mq.sweep(study | {"sites": f"boson-{n}"}, tmp_path)["energy"][0] for n in (2, 3)]
+    assert energies == pytest.approx([-2, -3])

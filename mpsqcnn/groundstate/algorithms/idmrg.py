@@ -6,21 +6,31 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
+from mpsqcnn.groundstate.algorithms.charged_engine import ChargedEngine
+from mpsqcnn.groundstate.algorithms.dense_engine import DenseEngine
 from mpsqcnn.groundstate.algorithms.engine import Engine
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
+from mpsqcnn.groundstate.sectors import Sector
 from mpsqcnn.groundstate.settings import USUAL_CHI, Settings
-from mpsqcnn.operators.mpo import ScaledMPO
+from mpsqcnn.operators.scaled_mpo import ScaledMPO
 from mpsqcnn.states.canonical import restricted, subleading, widest_division
+from mpsqcnn.states.charges import charge_basis
 from mpsqcnn.states.environments import energy_per_site
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import window_density_matrix
 
 _SCREENING_CHI = 8
 _FREE_CHI = 32  # up to here, χ is raised without first asking whether that is worth it
+_FREE_CHARGED_CHI = 64  # charges make twice the χ about as cheap
+_RENEWALS = 8  # each gains a factor on the field of the far ends, unless the cell is wrong
 _LOOSE = 3e-3
 _REVIEW = 120  # two-site updates between looks at the whole state
 _STAGE = 40  # updates at a χ that is going to be raised
 _LAST_STAGE = 160  # updates at a χ that is too small and cannot be raised
+
+
+class OutsideSectorError(Exception):
+    """A start does not have the charges of the sector."""
 
 
 class Snapshot:
@@ -32,19 +42,30 @@ class Snapshot:
     @cached_property
     def spectra(self) -> Array:
         """Local spectra: the same for states that a symmetry maps onto each other."""
-        matrices = [self.state.density_matrix(2, start) for start in range(self.state.cell)]
+        matrices = self.state.local_views(2, range(self.state.cell))
         return np.sort(np.linalg.eigvalsh(matrices), axis=0)[[0, -1]]
 
 
 class IDMRG:
     """An iDMRG run that can be paused, looked at and continued."""
 
-    def __init__(self, mpo: ScaledMPO, start: InfiniteMPS, settings: Settings, warm: bool) -> None:
-        """A `warm` start is a good state: it keeps its χ, and fills the chain on both sides."""
-        self.mpo, self.settings, self.cell = mpo, settings, start.cell
+    def __init__(
+        self,
+        mpo: ScaledMPO,
+        start: InfiniteMPS,
+        settings: Settings,
+        warm: bool,
+        sector: Sector | None = None,
+    ) -> None:
+        """A `warm` start is a good state: it keeps its χ, and fills the chain on both sides.
+
+        In a `sector`, the start must have its charges.
+        """
+        self.mpo, self.settings, self.cell, self.sector = mpo, settings, start.cell, sector
         chi = max(_SCREENING_CHI, 1 << (start.chi - 1).bit_length() if warm else 0)
-        depth = min(8 * start.correlation_length(), 400) if warm else 0
-        self.engine = Engine(mpo, start, min(chi, settings.chi_limit), settings.svd_min, depth)
+        chi = min(chi, settings.chi_limit)
+        self.engine = self._engine_from(start, chi, warm)
+        self._renewals = 0
         self.residual, self._raised_at = 1.0, 0
         self.branch: InfiniteMPS | None = None
         self._history: list[Array] = []
@@ -62,7 +83,9 @@ class IDMRG:
     @property
     def snapshot(self) -> Snapshot:
         if self._snapshot is None:
-            self._snapshot = Snapshot(InfiniteMPS(self.engine.tensors(), 0), self.mpo)
+            self._snapshot = Snapshot(
+                InfiniteMPS(self.engine.tensors(), 0, self.mpo.pattern), self.mpo
+            )
         return self._snapshot
 
     @property
@@ -111,6 +134,9 @@ class IDMRG:
                 return Outcome.CAT
             earlier, mismatch = mismatch, self.mismatch
             stays = (settled and not can_raise) or mismatch > 0.7 * earlier
+            if stays and self._renewed_ends(mismatch):
+                mismatch = np.inf
+                continue
             if stays and mismatch > 1e-4 + 30 * engine.discarded:
                 return Outcome.CELL
             if self.snapshot.state.correlation_length() > limit:
@@ -132,10 +158,38 @@ class IDMRG:
             )
         return Outcome.CHI if engine.saturated else Outcome.OUT_OF_SWEEPS
 
+    def _engine_from(self, start: InfiniteMPS, chi: int, warm: bool) -> Engine:
+        depth = min(8 * start.correlation_length(), 400) if warm else 0
+        if self.sector is None:
+            return DenseEngine(self.mpo, start, chi, self.settings.svd_min, depth)
+        charges, moduli = self.sector.charges(start.cell), [1] * len(self.sector.mean)
+        schmidt = [start.schmidt_values(bond) for bond in range(start.cell)]
+        charged = charge_basis(start.tensors, schmidt, True, charges, moduli)
+        if charged is None or not self.sector.holds(start):
+            raise OutsideSectorError
+        return ChargedEngine(self.mpo, charged, charges, chi, self.settings.svd_min, depth)
+
+    def _renewed_ends(self, mismatch: float) -> bool:
+        """Tails feel the start, far out at the chain's ends. If that shows, put the state there."""
+        old, state = self.engine, self.snapshot.state
+        stale = self.mpo.has_tails and mismatch > self.settings.svd_min + 30 * old.discarded
+        if not stale or self._renewals == _RENEWALS or state.cell != self.cell:
+            return False
+        try:
+            self.engine = self._engine_from(state, old.chi_max, warm=True)
+        except OutsideSectorError:
+            return False
+        self.engine.sweeps, self.engine.mixings = old.sweeps, old.mixings
+        self._renewals += 1
+        self.restart_history()
+        return True
+
     def _spectrum_decays_slowly(self) -> bool:
         """Whether the spectrum stays above svd_min at the usual χ, even if it steepens."""
         values = self.snapshot.state.schmidt_values(0)
-        if self.settings.chi_max or len(values) <= _FREE_CHI:
+        if self.settings.chi_max or len(values) <= (
+            _FREE_CHARGED_CHI if self.sector else _FREE_CHI
+        ):
             return False
         early, late = len(values) // 4, 3 * len(values) // 4
         slope = np.log(values[late] / values[early]) / np.log(late / early)
@@ -167,7 +221,7 @@ class IDMRG:
         if len(state.branches) > 1:
             return state.branches[0]
         held = self.engine.psi.get_SL(0)
-        if abs(held[0] ** 2 - state.schmidt_values(0)[0] ** 2) > 0.02 and self.mismatch < 1e-5:
+        if abs(held.max() ** 2 - state.schmidt_values(0)[0] ** 2) > 0.02 and self.mismatch < 1e-5:
             return state
         if state.correlation_length() < min(self.updates / 4, self.settings.max_correlation_length):
             return None
@@ -175,7 +229,9 @@ class IDMRG:
         basis, side = widest_division(subleading(branch)[1][0])
         for part in (side, ~side):
             try:
-                half = InfiniteMPS(restricted(branch.tensors, basis[:, part]), 0).branches[0]
+                half = InfiniteMPS(
+                    restricted(branch.tensors, basis[:, part]), 0, state.sites
+                ).branches[0]
             except InputError:
                 continue
             as_low = (

@@ -18,7 +18,7 @@ _SINGLE_FROM = 1000  # entries of the wave function
 def pair_matrix(first: Array, second: Array) -> Array:
     """Two MPO tensors as the matrix (out·out·right, left·in·in)."""
     pair = np.tensordot(first, second, (1, 0)).transpose(1, 4, 3, 0, 2, 5)
-    return pair.reshape(len(first) * first.shape[2] ** 2, -1)
+    return pair.reshape(len(first) * first.shape[2] * second.shape[2], -1)
 
 
 class TwoSiteProblem:

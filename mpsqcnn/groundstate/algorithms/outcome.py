@@ -17,4 +17,7 @@ class Outcome(Enum):
     OUT_OF_SWEEPS = "the state was still changing when the sweeps ran out"
     STUCK = "the energy variance stayed above what the truncation explains"
     UNSTABLE = "an excitation of the state may have negative energy: the chain is likely gapless"
+    FIT = "the long-range couplings could not be fitted to within svd_min"
+    SECTOR = "no state of this filling and magnetisation was reached"
+    SEPARATED = "a mixture of other fillings or magnetisations is lower: the chain separates"
     RIVAL = "another start reached an energy as low and did not settle"

@@ -14,7 +14,7 @@ from scipy.linalg import eigh
 
 from mpsqcnn._support.arrays import Array, dagger
 from mpsqcnn.groundstate.checks.images import Image
-from mpsqcnn.operators.mpo import ScaledMPO
+from mpsqcnn.operators.scaled_mpo import ScaledMPO
 from mpsqcnn.states.environments import Environments, absorb, closing
 from mpsqcnn.states.infinite import InfiniteMPS
 
@@ -53,7 +53,7 @@ def _coarse(state: InfiniteMPS, weight: float, chi: int) -> tuple[InfiniteMPS, f
         sizes.append(last + 1)
         discarded = max(discarded, tails[last])
     tensors = [t[: sizes[k], :, : sizes[(k + 1) % state.cell]] for k, t in enumerate(state.tensors)]
-    return InfiniteMPS(tensors, 0).branches[0], discarded
+    return InfiniteMPS(tensors, 0, state.sites).branches[0], discarded
 
 
 class _Background:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mpsqcnn._support.arrays import dagger, triangular_factor
-from mpsqcnn.operators.mpo import ScaledMPO
+from mpsqcnn.operators.scaled_mpo import ScaledMPO
 from mpsqcnn.states.environments import Environments, absorb, closing
 from mpsqcnn.states.mps import MPS
 

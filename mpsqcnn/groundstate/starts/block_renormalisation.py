@@ -11,7 +11,7 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array, dagger
 from mpsqcnn.groundstate.algorithms.lanczos import PENALTY
-from mpsqcnn.operators.mpo import ScaledMPO
+from mpsqcnn.operators.scaled_mpo import ScaledMPO
 from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.superpositions import overlaps, superposition
 
@@ -32,7 +32,8 @@ class RenormalisedBlock:
             # Slightly uneven couplings split multiplets, which would otherwise be cut at random.
             uneven = site.copy()
             uneven[:-1, -1] *= 1 + 1e-6 * rng.normal(size=(channels - 1, 1, 1))
-            size = block.shape[1] * mpo.dim
+            dim = site.shape[2]
+            size = block.shape[1] * dim
             block = np.tensordot(uneven, block, (0, 0)).transpose(0, 3, 1, 4, 2)
             block, basis = block.reshape(channels, size, size), np.eye(size)
             open_terms = _normalised(block[1:-1])
@@ -41,7 +42,7 @@ class RenormalisedBlock:
             if number < length - 1:
                 basis = _kept(block[-1] + pinning, open_terms, levels + _SPARE)[:, :widest]
                 block = dagger(basis) @ (block @ basis)
-            self._tensors.append(basis.reshape(size // mpo.dim, mpo.dim, -1))
+            self._tensors.append(basis.reshape(size // dim, dim, -1))
         self._hamiltonian = block[-1] + 1e-7 * pinning  # one broken branch, rather than a cat
 
     def lowest(self, avoided: Sequence[FiniteMPS]) -> FiniteMPS:

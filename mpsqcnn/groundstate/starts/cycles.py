@@ -8,10 +8,11 @@ import numpy as np
 
 from mpsqcnn._support.errors import InputError
 from mpsqcnn.groundstate.starts.block_renormalisation import RenormalisedBlock
-from mpsqcnn.operators.mpo import ScaledMPO
+from mpsqcnn.operators.scaled_mpo import ScaledMPO
 from mpsqcnn.states.bulk import repeated
 from mpsqcnn.states.environments import Environments
 from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.mps import shift_mismatch
 
 LONGEST_PERIOD = 48
 _LENGTH = 3 * LONGEST_PERIOD
@@ -25,12 +26,12 @@ def lowest_cycle(mpo: ScaledMPO, rng: np.random.Generator) -> InfiniteMPS | None
     pairs = zip(side.schmidt, side.environments()[0], strict=True)
     energies = np.array([values**2 @ left[:, -1].diagonal().real for values, left in pairs])
     sites = 4 if mpo.dim == 2 else 2
-    local = np.array([state.density_matrix(sites, k).ravel() for k in range(_LENGTH - sites)])
+    local = state.local_views(sites, range(_LENGTH - sites)).reshape(_LENGTH - sites, -1)
     looks = np.column_stack([local, np.diff(energies)[: len(local)]])
 
     candidates = []
     for period in range(max(mpo.cell, 2), LONGEST_PERIOD + 1, mpo.cell):
-        changes = np.linalg.norm(looks[period:] - looks[:-period], axis=1)
+        changes = shift_mismatch(looks, period, order=2)
         mismatch = np.convolve(changes, np.ones(_MATCHED), "valid")
         for first in range(0, len(mismatch), mpo.cell):
             later = first + _MATCHED

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mpsqcnn._support.arrays import Array
-from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.jit import kernel
-from mpsqcnn.operators.hamiltonian import MAX_CELL
-from mpsqcnn.operators.mpo import ScaledMPO
+from mpsqcnn.operators.scaled_mpo import ScaledMPO
+from mpsqcnn.operators.sites import MAX_CELL
 
 _STARTS = 6
 _STEPS = 60
@@ -51,16 +50,18 @@ def local_minima(
 def _trial_cells(mpo: ScaledMPO, cell: int | None) -> list[int]:
     """The unit cells to consider. TeNPy's two-site update needs at least two sites."""
     if cell is None:
-        periods = range(2, min(max(6, 2 * mpo.reach - 2), 12) + 1)
+        periods = range(2, (12 if mpo.has_tails else min(max(6, 2 * mpo.reach - 2), 12)) + 1)
         cells = {lcm(mpo.cell, period) for period in (mpo.cell, *periods)} - {1}
         return sorted(size for size in cells if size <= max(MAX_CELL, mpo.cell))
-    if cell % mpo.cell:
-        raise InputError(f"cell must be a multiple of the Hamiltonian's, {mpo.cell}; got {cell}")
     return [max(cell, 2)]
 
 
 def _relaxed(mpo: ScaledMPO, starts: Array) -> list[ProductState]:
-    w_tensors = np.array(mpo.sites(0, starts.shape[1]))
+    cell, channels = starts.shape[1], len(mpo.tensors[0])
+    # The smaller sites of a mixed cell are padded with levels that nothing leads to.
+    w_tensors = np.zeros((cell, channels, channels, mpo.dim, mpo.dim), complex)
+    for k, (tensor, dim) in enumerate(zip(mpo.sites(0, cell), mpo.dims(cell), strict=True)):
+        w_tensors[k, :, :, :dim, :dim], starts[:, k, dim:] = tensor, 0
     entries = np.argwhere(w_tensors.any(axis=0))
     return [ProductState(_relax(v, w_tensors, entries, mpo.reach), v) for v in starts]
 
@@ -74,7 +75,9 @@ def distinct(states: Iterable[ProductState]) -> list[ProductState]:
     return kept
 
 
-def roughened(vectors: Array, rng: np.random.Generator, chi: int = 4) -> list[Array]:
+def roughened(
+    vectors: Array, mpo: ScaledMPO, rng: np.random.Generator, chi: int = 4
+) -> list[Array]:
     """Tensors near a product state, with no symmetry and a little of every fluctuation.
 
     A symmetric start leads to cat states and entangled edges, and an unentangled one hides
@@ -82,7 +85,7 @@ def roughened(vectors: Array, rng: np.random.Generator, chi: int = 4) -> list[Ar
     """
     tensors = 0.1 * rng.normal(size=(len(vectors), chi, vectors.shape[1], chi, 2)) @ [1, 1j]
     tensors[:, 0, :, 0] += vectors
-    return list(tensors)
+    return [t[:, :dim] for t, dim in zip(tensors, mpo.dims(len(tensors)), strict=True)]
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.groundstate.algorithms.lanczos import TwoSiteProblem, lowest_eigenpair, pair_matrix
-from mpsqcnn.operators.mpo import ScaledMPO
+from mpsqcnn.operators.scaled_mpo import ScaledMPO
 from mpsqcnn.states.environments import Environments
 from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.superpositions import Projection
@@ -31,17 +31,18 @@ class _Change(NamedTuple):
 
     def applied(self) -> FiniteMPS:
         chi, dim = self.state.tensors[self.site].shape[:2]
+        other_dim = self.state.sites[self.site + 1].dim
         first = self.pair.reshape(chi, dim, -1)
-        second = np.eye(first.shape[2]).reshape(first.shape[2], dim, -1)
+        second = np.eye(first.shape[2]).reshape(first.shape[2], other_dim, -1)
         before, after = self.state.left_tensors[: self.site], self.state.tensors[self.site + 2 :]
-        return FiniteMPS([*before, first, second, *after])
+        return FiniteMPS([*before, first, second, *after], "spin")
 
 
 def deepest_wells(
     mpo: ScaledMPO, levels: Sequence[FiniteMPS], rng: np.random.Generator
 ) -> list[FiniteMPS]:
     """The lowest few states that differ from one of the `levels` in one place, and avoid all."""
-    coarse = [FiniteMPS([t[:_CHI, :, :_CHI] for t in level.tensors]) for level in levels]
+    coarse = [FiniteMPS([t[:_CHI, :, :_CHI] for t in level.tensors], "spin") for level in levels]
     wells = []
     for state in coarse:
         changes = list(_changes(mpo, state, coarse, rng))
@@ -59,7 +60,8 @@ def _changes(
     for site in range(state.length - 1):
         left, right = before[site], after[-site - 2]
         problem = TwoSiteProblem(left, pair_matrix(*mpo.sites(site, site + 2)), right)
-        guess = rng.normal(size=(len(left) * mpo.dim**2 * len(right), 2)) @ [1, 1j]
+        levels = state.sites[site].dim * state.sites[site + 1].dim
+        guess = rng.normal(size=(len(left) * levels * len(right), 2)) @ [1, 1j]
         vectors = [projection.vector(site) for projection in projections]
         energy, pair = lowest_eigenpair(problem, guess, 1e-3, vectors)
         yield _Change(energy, state, site, pair)

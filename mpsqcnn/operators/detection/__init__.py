@@ -1,0 +1,1 @@
+"""Finding the symmetries of a Hamiltonian, in whatever basis it is written."""
