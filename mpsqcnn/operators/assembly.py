@@ -34,11 +34,13 @@ def pieces_mpo(pieces: Iterable[tuple[int, Placed]], sites: Sites, cell: int) ->
     for first, placed in pieces:
         by_span[len(placed.factors)][first % cell].append(placed)
     dim, whole = max(site.dim for site in sites), _strings_mpo({}, sites, cell)
+    rank = 0
     for _, by_start in sorted(by_span.items(), reverse=True):
         strings = {start: _summed(listed, dim, cell) for start, listed in by_start.items()}
         whole = total([whole, _strings_mpo(strings, sites, cell)])
-        if whole.channels > _AT_ONCE:
+        if whole.channels > rank + _AT_ONCE:
             whole = compressed(whole)
+            rank = whole.channels
             require_channels(whole.channels, dim, SLACK)
     return whole
 

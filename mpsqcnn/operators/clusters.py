@@ -20,7 +20,7 @@ Clusters = Mapping[Place, Cluster]
 
 TOLERANCE = 1e-11  # a change this small, against the whole operator, is rounding error
 _LONGEST = 24  # sites up to which the clusters of a TeNPy model's tails are listed
-_SKETCH = 96  # rows up to which a cluster is written out, and beyond which it is sketched
+_SKETCH = 36  # rows up to which a cluster is written out, and beyond which it is sketched
 
 
 def clusters_of(mpo: MPO) -> dict[Place, Cluster]:
@@ -67,8 +67,8 @@ def sketch(cluster: Cluster, rotations: Sequence[Array] | None = None) -> Array:
     carried = np.ones((1, 1))
     for k, tensor in enumerate(cluster):
         left, size, right = tensor.shape
-        if carried.shape[-2] > _SKETCH:
-            carried = _projection(carried.shape[-2]) @ carried
+        if carried.shape[-2] > (kept := max(_SKETCH, size)):
+            carried = _projection(kept, carried.shape[-2]) @ carried
         if rotations is not None:
             turned = rotations[k] @ tensor.swapaxes(0, 1).reshape(size, -1)
             tensor = turned.reshape(*turned.shape[:-1], left, right).swapaxes(-3, -2)
@@ -94,8 +94,8 @@ def is_invariant(clusters: Clusters, mpo: MPO, rotations: Sequence[Array]) -> bo
 
 
 @cache
-def _projection(rows: int) -> Array:
-    return np.random.default_rng(rows).normal(size=(_SKETCH, rows)) / np.sqrt(_SKETCH)
+def _projection(kept: int, rows: int) -> Array:
+    return np.random.default_rng(rows).normal(size=(kept, rows)) / np.sqrt(kept)
 
 
 def _traces(weights: Sequence[Array], finite: bool) -> list[Array]:

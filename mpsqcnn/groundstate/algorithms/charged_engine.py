@@ -83,7 +83,7 @@ class ChargedEngine(Engine):
     def post_update_local(self, **update: Any) -> None:
         super().post_update_local(**update)
         self.energy, self.length = float(update["E0"]), update["age"]
-        self.discarded = max(self.discarded, update["err"].eps)
+        self.discarded = max(self.discarded, float(update["err"].eps))
         if self.mixer is None:
             kept = self.psi.get_SR(self.i0)
             self.saturated |= 2 * len(kept) > self.chi_max and kept.min() > 1.5 * self.svd_min

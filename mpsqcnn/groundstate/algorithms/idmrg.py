@@ -21,8 +21,6 @@ from mpsqcnn.states.mps import window_density_matrix
 
 _SCREENING_CHI = 8
 _FREE_CHI = 32  # up to here, χ is raised without first asking whether that is worth it
-_FREE_CHARGED_CHI = 64  # charges make twice the χ about as cheap
-_RENEWALS = 8  # each gains a factor on the field of the far ends, unless the cell is wrong
 _LOOSE = 3e-3
 _REVIEW = 120  # two-site updates between looks at the whole state
 _STAGE = 40  # updates at a χ that is going to be raised
@@ -65,7 +63,7 @@ class IDMRG:
         chi = max(_SCREENING_CHI, 1 << (start.chi - 1).bit_length() if warm else 0)
         chi = min(chi, settings.chi_limit)
         self.engine = self._engine_from(start, chi, warm)
-        self._renewals = 0
+        self._renewed_at = np.inf  # the mismatch
         self.residual, self._raised_at = 1.0, 0
         self.branch: InfiniteMPS | None = None
         self._history: list[Array] = []
@@ -135,7 +133,7 @@ class IDMRG:
             earlier, mismatch = mismatch, self.mismatch
             stays = (settled and not can_raise) or mismatch > 0.7 * earlier
             if stays and self._renewed_ends(mismatch):
-                mismatch = np.inf
+                review = self.updates + _STAGE
                 continue
             if stays and mismatch > 1e-4 + 30 * engine.discarded:
                 return Outcome.CELL
@@ -170,26 +168,27 @@ class IDMRG:
         return ChargedEngine(self.mpo, charged, charges, chi, self.settings.svd_min, depth)
 
     def _renewed_ends(self, mismatch: float) -> bool:
-        """Tails feel the start, far out at the chain's ends. If that shows, put the state there."""
+        """Tails feel the start, far out at the chain's ends. If that shows, put the state there.
+
+        Each renewal shrinks the mismatch, unless its cause is a wrong cell.
+        """
         old, state = self.engine, self.snapshot.state
         stale = self.mpo.has_tails and mismatch > self.settings.svd_min + 30 * old.discarded
-        if not stale or self._renewals == _RENEWALS or state.cell != self.cell:
+        if not stale or mismatch > self._renewed_at / 2 or state.cell != self.cell:
             return False
         try:
             self.engine = self._engine_from(state, old.chi_max, warm=True)
         except OutsideSectorError:
             return False
         self.engine.sweeps, self.engine.mixings = old.sweeps, old.mixings
-        self._renewals += 1
+        self._renewed_at = mismatch
         self.restart_history()
         return True
 
     def _spectrum_decays_slowly(self) -> bool:
         """Whether the spectrum stays above svd_min at the usual χ, even if it steepens."""
         values = self.snapshot.state.schmidt_values(0)
-        if self.settings.chi_max or len(values) <= (
-            _FREE_CHARGED_CHI if self.sector else _FREE_CHI
-        ):
+        if self.settings.chi_max or len(values) <= _FREE_CHI:
             return False
         early, late = len(values) // 4, 3 * len(values) // 4
         slope = np.log(values[late] / values[early]) / np.log(late / early)
