@@ -26,7 +26,8 @@ def blocks(page, language):
 def test_the_examples_print_what_their_comments_say(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for text in blocks(page, "toml"):
-        Path("annni.toml").write_text(text)
+        if name := re.match(r"# (\S+\.toml)", text):
+            Path(name[1]).write_text(text, "utf-8")
     code = "\n".join(blocks(page, "python"))
     Path("example.py").write_text(code, "utf-8")
     runpy.run_path("example.py")

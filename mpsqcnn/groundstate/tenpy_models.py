@@ -14,7 +14,14 @@ from mpsqcnn.operators.clusters import TOLERANCE, clusters_of, constant_of, norm
 from mpsqcnn.operators.compression import compressed
 from mpsqcnn.operators.hamiltonian import USUAL_FIT, Hamiltonian
 from mpsqcnn.operators.mpo import MPO, blank_tensor, require_channels, total
-from mpsqcnn.operators.sites import MAX_CELL, MAX_DIM, Site, cyclic_pattern, shortest_pattern
+from mpsqcnn.operators.sites import (
+    MAX_CELL,
+    MAX_DIM,
+    Site,
+    as_sites,
+    cyclic_pattern,
+    shortest_pattern,
+)
 from mpsqcnn.operators.spins import basis_weights, hermitian_basis
 from mpsqcnn.states.mps import MPS
 
@@ -33,7 +40,7 @@ class TenpyHamiltonian(Hamiltonian):
                 "a TeNPy model on a segment cannot be solved: make it finite or infinite"
             )
         known = {key: imported(site) for key, site in {id(s): s for s in theirs.sites}.items()}
-        sites = [member for site in theirs.sites for member in known[id(site)][0]]
+        sites = as_sites([member for site in theirs.sites for member in known[id(site)][0]])
         if len(sites) > (most := MAX_OPEN_CHAIN if theirs.finite else MAX_CELL):
             what = "an open chain" if theirs.finite else "the unit cell"
             raise InputError(f"{what} may have {most} sites, not {len(sites)}")

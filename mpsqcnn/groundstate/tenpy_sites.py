@@ -100,6 +100,8 @@ def _single(site: Any) -> tuple[Site, Array]:
     matrices = {
         name: site.get_op(name).to_ndarray().astype(complex) for name in site.opnames - {"Id"}
     }
+    if "Ntot" in matrices:
+        matrices.setdefault("N", matrices["Ntot"])
     levels = np.argsort(site.perm)
     if "Sz" in matrices and kind in ("spin", "qudit"):
         by_spin = np.argsort(-matrices["Sz"].diagonal().real, kind="stable")

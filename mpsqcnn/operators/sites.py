@@ -7,7 +7,7 @@ largest Sz, whatever the spin.
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from functools import cache, cached_property
 from typing import Any, Self
@@ -36,12 +36,15 @@ class Site:
     - `dim`: the number of its levels.
     - `own`: further operators, by name. They take the place of any of the same name.
     - `origin`: how TeNPy held it, if it came from there, so that `to_tenpy` can go back.
+    - `beside_particles`: a spin ½ in a cell with fermions or bosons, which has no N, so that N
+      counts those alone.
     """
 
     kind: str
     dim: int
     own: Mapping[str, Array] = field(default_factory=dict)
     origin: Mapping[str, Any] | None = None
+    beside_particles: bool = False
 
     @property
     def name(self) -> str:
@@ -52,7 +55,8 @@ class Site:
     @cached_property
     def operators(self) -> Mapping[str, Array]:
         """Every operator's matrix, by name."""
-        return {**_built_in(self.kind, self.dim), **self.own}
+        usual = _built_in(self.kind, self.dim).items()
+        return {n: m for n, m in usual if n != "N" or not self.beside_particles} | dict(self.own)
 
     @cached_property
     def parity(self) -> Array | None:
@@ -74,17 +78,17 @@ class Site:
     def to_record(self) -> dict[str, Any]:
         """Plain lists and numbers, for a file's header."""
         own = {name: [m.real.tolist(), m.imag.tolist()] for name, m in sorted(self.own.items())}
-        return {"kind": self.kind, "dim": self.dim, "own": own, "origin": self.origin}
+        return {**{f.name: getattr(self, f.name) for f in fields(self)}, "own": own}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         own = {name: np.array(re) + 1j * np.array(im) for name, (re, im) in record["own"].items()}
-        return cls(record["kind"], record["dim"], own, record["origin"])
+        return cls(**{**record, "own": own})
 
     @cached_property
     def _identity(self) -> tuple[Any, ...]:
         own = sorted((name, matrix.tobytes()) for name, matrix in self.own.items())
-        return self.kind, self.dim, json.dumps(self.origin), *own
+        return self.kind, self.dim, self.beside_particles, json.dumps(self.origin), *own
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Site) and self._identity == other._identity
@@ -118,7 +122,11 @@ def as_sites(given: GivenSites) -> Sites:
     listed = given if isinstance(given, list | tuple) else [given]
     if not listed:
         raise InputError("the list of sites is empty")
-    return tuple(site if isinstance(site, Site) else _named_site(site) for site in listed)
+    sites = [site if isinstance(site, Site) else _named_site(site) for site in listed]
+    if any(site.kind != "spin" and "N" in site.operators for site in sites):
+        qubits = {s: replace(s, beside_particles=True) for s in sites if s.name == "spin-1/2"}
+        sites = [qubits.get(site, site) for site in sites]
+    return tuple(sites)
 
 
 def shortest_pattern(sites: Sequence[Site]) -> Sites:

@@ -207,7 +207,8 @@ def as_symmetry(symmetry: str | Symmetry, sites: int | Sites = 2) -> Symmetry:
     if symmetry.dims != _repeating(dims):
         theirs, ours = (", ".join(map(str, found)) for found in (symmetry.dims, _repeating(dims)))
         raise InputError(
-            f"the symmetry {symmetry.name!r} acts on sites of dimension {theirs}, not {ours}"
+            f"the symmetry {symmetry.name!r} acts on sites of dimension {theirs}, not {ours}: "
+            "make it with sites=state.sites"
         )
     return symmetry
 

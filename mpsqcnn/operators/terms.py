@@ -146,8 +146,8 @@ def _require_one_meaning(expression: Expression) -> None:
 
 
 def _listed(value: Coefficient) -> list[Any]:
-    if isinstance(value, np.ndarray):
-        return np.atleast_1d(value).tolist()
+    if hasattr(value, "__array__"):
+        return np.atleast_1d(np.asarray(value)).tolist()
     return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
 
 

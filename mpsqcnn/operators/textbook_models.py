@@ -106,6 +106,7 @@ TEXTBOOK_MODELS = (
         ("g", 0, 0.5),
         (0.428,),
         symmetry=None,
+        solver={},
     ),
     _Textbook(
         "rydberg",

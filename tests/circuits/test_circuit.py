@@ -261,3 +261,9 @@ def test_states_pass_to_and_from_quimb():
 def test_bad_circuits_are_refused(arguments, cause):
     with pytest.raises(mq.InputError, match=cause):
         mq.Circuit(*arguments)
+
+
+def test_a_lazily_gated_quimb_state_is_refused_with_its_cause():
+    lazy = mq.to_quimb(mq.fixed_point("cluster"), 4).gate(np.eye(2), 1)
+    with pytest.raises(mq.InputError, match="lazy or merged gates"):
+        mq.from_quimb(lazy)

@@ -175,3 +175,23 @@ def test_every_order_parameter_on_a_mixed_cell():
         mq.expectation_value(state, "X", 1)
     with pytest.raises(mq.InputError, match="would exchange"):
         mq.segment_inversion(state, 6, start=1)
+
+
+def test_in_a_kondo_chain_only_the_fermions_are_counted():
+    sites = ["spinful-fermion", "spin-1/2"]
+    found = solve(mq.Hamiltonian({"S0.S1": [8, 0], "N": 1}, sites=sites), filling=0.5)
+    assert found.energy == pytest.approx((-8 * 3 / 4 + 1) / 2, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "options", "energy", "within"),
+    [
+        ("hubbard", {"u": 4}, {"filling": 1}, -0.5737294, 1e-4),
+        ("haldane-shastry", {}, {}, -(np.pi**2) / 24, 1e-5),
+    ],
+    ids=["hubbard", "haldane-shastry"],
+)
+def test_gapless_chains_with_exact_energies(name, parameters, options, energy, within):
+    found = mq.ground_state(mq.model(name, **parameters), **options)
+    assert 0 < found.energy - energy < within
+    assert not found.converged
