@@ -10,6 +10,8 @@ from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.operators.symmetry import Element, Symmetry
 from mpsqcnn.operators.tails import tails_of
 
+_MAX_ENTRIES = 2**24
+
 
 def breaking_term(hamiltonian: Hamiltonian, symmetry: Symmetry | Iterable[Element]) -> str | None:
     """The term that does most to break the symmetry, or None if H has it.
@@ -54,6 +56,8 @@ def spanning(hamiltonians: Sequence[Hamiltonian]) -> list[int]:
                     entries.append((row, columns.setdefault((key, k), len(columns)), value))
     if not entries:
         return [0]
+    if len(columns) * len(hamiltonians) > _MAX_ENTRIES:  # each has terms of its own
+        return list(range(len(hamiltonians)))
     matrix = np.zeros((len(columns), len(hamiltonians)))
     rows, places, values = np.transpose(entries)
     matrix[places.astype(int), rows.astype(int)] = values

@@ -4,15 +4,18 @@
     product = factor {["*"] factor | "/" number}
     factor  = (number | operator | vector "." vector | "(" sum ")") {"†" | "^" power}
 
-An operator is a name and perhaps a site: Sz0, Sz_0, Sz_{i+1}, Szr. Operators with no site go on
+An operator is a name and perhaps a site: Sz0, Sz_0, S^z_{i+1}, Szr. Operators with no site go on
 successive sites, as in ZXZ.
 """
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple, NoReturn
+
+import numpy as np
 
 from mpsqcnn._support.errors import InputError
 from mpsqcnn.operators.sites import IDENTITY, Sites, describe
@@ -20,19 +23,32 @@ from mpsqcnn.operators.sites import IDENTITY, Sites, describe
 FAR = -1  # stands for the site r, which runs over all distances
 MAX_POWER = 16
 _MAX_CHARACTERS = 20_000
-_MAX_NESTING = 50
+_MAX_NESTING = 20
+_MAX_MODIFIERS = 2  # a dagger and a power
 
 _TYPOGRAPHY = str.maketrans(
-    {"²": "^2", "³": "^3", "⁴": "^4", "⁺": "+", "⁻": "-", "⊗": " ", "×": "*", "½": "0.5"}
+    {
+        "²": "^2",
+        "³": "^3",
+        "⁴": "^4",
+        "⁺": "+",
+        "⁻": "-",
+        "⊗": " ",
+        "×": "*",
+        "½": "0.5",
+        "σ": "Sigma",
+    }
     | dict.fromkeys("−–", "-")
     | dict.fromkeys("·⋅•", ".")
     | {chr(ord("₀") + digit): str(digit) for digit in range(10)}
 )
-_HC = re.compile(r"h\. ?c\b\.?|hc\b", re.IGNORECASE)
+_HC = re.compile(r"h\. ?c\b\.?|hc\b|c\.c\.", re.IGNORECASE)
 _NUMBER = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?")
 _DAGGER = re.compile(r"\^?†|\^\\?dag(?:ger)?")
 _POWER = re.compile(r"(?:\^|\*\*) ?(\d{1,9})")
-_SITE = re.compile(r"_?(\d{1,9}|r)|_[ij]|_[{(] *(?:[ij]|(?:[ij] *\+ *)?(\d{1,9}|r)) *[})]")
+_SITE = re.compile(r"_?(\d{1,9}|r)|_i|_[{(] *(?:i|(?:i *\+ *)?(\d{1,9}|r)) *[})]")
+# S^z_0 and S_0^z, to be respelled Sz_0
+_COMPONENT = re.compile(r"(Sigma|S)(\d+|r|_\w+|_\{[^{}]*\})?\^(?:([xyz+-])|\{([xyz+-])\})")
 _VECTOR = "S"
 
 
@@ -56,7 +72,8 @@ class Adjoint(NamedTuple):
 Node = float | Operator | Product | Sum | Adjoint
 
 
-class Expression(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Expression:
     """`tree`, and its adjoint too if the text ends in "+ h.c.".
 
     `string` has a name for each site, if the text is a plain string such as "Z I Sz^2". `width`
@@ -99,7 +116,7 @@ def _vocabulary(sites: Sites) -> tuple[list[str], re.Pattern[str]]:
 class _Parser:
     def __init__(self, text: str, sites: Sites) -> None:
         self._given, self._sites = text, sites
-        self._text = " ".join(text.translate(_TYPOGRAPHY).split())
+        self._text = _COMPONENT.sub(r"\1\3\4\2", " ".join(text.translate(_TYPOGRAPHY).split()))
         self._names, self._name = _vocabulary(sites)
         self._at = self._next_site = self._depth = 0
         self._numbered: set[bool] = set()
@@ -197,11 +214,15 @@ class _Parser:
                     self._fail(f"{describe(self._sites)} sites have no spin", "")
                 pairs = ((Operator(f"S{a}", first), Operator(f"S{a}", second)) for a in "xyz")
                 return Sum(tuple(map(Product, pairs)))
+            if self._at > start + 1 and "Sz" in self._names and self._text[start + 1] != " ":
+                self._fail("a spin needs a component, or a dot product", "S0.S1")
         return self._unknown(start)
 
     def _site(self) -> int:
         begins_name = self._name.match(self._text, self._at)  # as the r of a lower-case rx does
         found = None if begins_name else self._match(_SITE, skip_space=False)
+        if not found and self._text.startswith("_", self._at):
+            self._fail("a site is a number from 0, or i, i+1, … or r", "Sz_i Sz_{i+1}")
         self._numbered.add(bool(found))
         if len(self._numbered) > 1:
             self._unknown(
@@ -214,7 +235,9 @@ class _Parser:
         return FAR if site == "r" else int(site)
 
     def _modified(self, node: Node) -> Node:
-        while found := self._match(_DAGGER) or self._match(_POWER):
+        for _ in range(_MAX_MODIFIERS):
+            if not (found := self._match(_DAGGER) or self._match(_POWER)):
+                break
             self._plain = False
             node = self._raised(node, found) if found.re is _POWER else Adjoint(node)
         return node
@@ -227,7 +250,7 @@ class _Parser:
     def _spelled(self, typed: str) -> str:
         if typed in self._names:
             return typed
-        return next(name for name in self._names if name.casefold() == typed.casefold())
+        return next(name for name in self._names if re.fullmatch(re.escape(name), typed, re.I))
 
     def _peek(self) -> str:
         self._at += self._text[self._at : self._at + 1] == " "
@@ -255,16 +278,17 @@ class _Parser:
             self._fail(otherwise, "Sz0 Sz1")
         known = {name.lower(): name for name in self._names}
         typed = tail or self._text[at : at + 1]
-        if len(typed) == 1 and typed.upper() in "XYZ" and "Sx" in self._names:
+        if (
+            (letter := typed[:1].upper()) in ("X", "Y", "Z")
+            and letter not in self._names
+            and "Sx" in self._names
+        ):
             raise InputError(
-                f"{typed.upper()} in {self._given!r} is a Pauli matrix, but the sites are "
-                f"{describe(self._sites)}: use S{typed.lower()} or R{typed.lower()}"
+                f"{letter} in {self._given!r} is a Pauli matrix, but the sites are "
+                f"{describe(self._sites)}: use S{letter.lower()} or R{letter.lower()}"
             )
-        if tail[:1].upper() in ("X", "Y", "Z") and "Sx" in self._names and "X" not in self._names:
-            self._text = self._text[: at + 1]
-            self._unknown(at)
         close = get_close_matches((head + tail).lower(), known, n=1, cutoff=0.5)
-        word = typed if not close or head.isupper() else head + tail
+        word = typed if (head + tail).isupper() else head + typed
         hint = f"did you mean {known[close[0]]!r}? " if close else ""
         raise InputError(
             f"unknown operator {word!r} in {self._given!r}: {hint}{describe(self._sites)} sites "
@@ -274,7 +298,10 @@ class _Parser:
     def _fail(self, cause: str, example: str) -> NoReturn:
         """The example is respelled with these sites' own operators."""
         if "Sz" not in self._names:
-            name = self._names[0]
+            usable = (
+                n for s in self._sites for n, m in s.operators.items() if np.allclose(m, m.conj().T)
+            )
+            name = next(usable, self._names[0])
             example = re.sub(r"S[z+-]?|N", name, example.replace(".S", " S"))
         hint = f"; write it like {example!r}" if example else ""
         raise InputError(f"cannot read {self._given!r}: {cause}{hint}")

@@ -113,7 +113,13 @@ def multiplied_out(expression: Expression, window: Mapping[int, Site]) -> Produc
         require_few(sum(len(part.weights) for part in parts))
         return added(*parts)
 
-    return value(expression.tree)
+    with np.errstate(over="ignore", invalid="ignore"):
+        products = value(expression.tree)
+    if not all(
+        (abs(part) < 1e150).all() for part in (products.weights, *products.factors.values())
+    ):
+        raise InputError(f"{expression.text!r} is not finite")
+    return products
 
 
 def added(*parts: Products) -> Products:

@@ -26,6 +26,7 @@ def spin_operators(dim: int) -> dict[str, Array]:
     named: dict[str, Array] = {}
     if dim == 2:
         named = dict(zip("XYZ", PAULIS[1:], strict=True)) | {"N": np.diag([0, 1])}
+        named |= {f"Sigma{axis}": 2 * matrix for axis, matrix in vector.items()}
     named |= {f"S{axis}": matrix for axis, matrix in vector.items()}
     named |= {"S+": raising, "S-": raising.T, "Sp": raising, "Sm": raising.T}
     # Every entry of a rotation by π is 0, ±1 or ±i.

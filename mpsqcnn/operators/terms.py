@@ -86,7 +86,7 @@ def read_term(text: str, value: Coefficient, sites: Sites) -> Term:
         names = expression.string[acting[0] : acting[-1] + 1] if expression.acting else IDENTITY[:1]
         if len(names) < len(expression.string):
             coefficients = np.roll(coefficients, acting[0])
-            expression = parse(" ".join(names), sites)._replace(text=text)
+            expression = parse(" ".join(names), sites)
     else:
         names = (" ".join(text.split()),)
     term = Term(text, names, np.resize(coefficients, cell), expression)

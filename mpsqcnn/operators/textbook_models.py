@@ -115,7 +115,7 @@ TEXTBOOK_MODELS = (
         (),
         symmetry=None,
         defaults={"rb": 1.5, "omega": 1.0},
-        measurements={"staggered density": "expectation_value(N0 - N1)"},
+        measurements={"density": "expectation_value((N0 + N1) / 2)"},
     ),
     _Textbook(
         "haldane-shastry",

@@ -30,7 +30,8 @@ def test_every_kind_of_site_and_term_against_exact_diagonalisation(chain):
 @pytest.mark.parametrize(
     "text",
     [
-        "S0.S1", "s0 . s1", "S_i · S_{i+1}", "S₀⋅S₁", "S.S", "SxSx + SySy + SzSz",
+        "S0.S1", "s0 . s1", "S_i · S_{i+1}", "S₀⋅S₁", "S.S",
+        "S^x_i S^x_{i+1} + S_0^y S_1^{y} + S0^z S^z1", "SxSx + SySy + SzSz",
         "(S+0 S-1 + h.c.)/2 + Sz0 Sz1", "0.5 * S+0 S-1 + 1/2 Sm0 Sp1 + Sz1 Sz0",
         "(S0.S1 + S0.S1)^2 / 4 − (S0.S1)² + S0.S1", "(S+0 S+†1 + S+0† S+1) / 2 + SZ_0 SZ_1",
     ],
@@ -56,6 +57,8 @@ def test_spellings_of_one_term(text):
         ),
         ({"Sw0 Sz1": 1}, {}, "unknown operator 'Sw'"),
         ({"Z0 Z": 1}, {}, "some have none; write it like 'Sz0 Sz1'"),
+        ({"N_i N_j": 1}, {}, "a site is a number from 0"),
+        ({"S0 S1": 1}, {}, "needs a component, or a dot product"),
         ({"Z 0 Z 1": 1}, {}, "with no space"),
         ({"S0.S1^2": 1}, {"spin": 1}, r"needs brackets; write it like '\(S0.S1\)\^2'"),
         ({"(Z0 Z1": 1}, {}, "not closed"),
