@@ -13,6 +13,12 @@ from mpsqcnn._support.release import release
 _REMIND_EVERY = 60.0  # seconds without a worker
 
 logger = logging.getLogger("mpsqcnn")
+_dask_logger = logging.getLogger("distributed.client")
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """Dask logs one for each failed attempt to reconnect, where we give one line."""
+    return not record.exc_info
 
 
 class ClusterError(InputError):
@@ -34,9 +40,11 @@ class Cluster:
             self._client = Client(address, set_as_default=False)
         except (OSError, ValueError) as error:
             raise ClusterError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+        _dask_logger.addFilter(_without_traceback)
 
     def close(self) -> None:
         self._client.close()
+        _dask_logger.removeFilter(_without_traceback)
 
     def threads(self) -> int:
         """How many tasks can run at once. While there is no worker, it says so now and then."""

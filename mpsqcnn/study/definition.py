@@ -43,6 +43,8 @@ class Study:
         if not isinstance(given, Mapping):
             folder, table = as_path(given).parent, read_toml(given)
         self.file = file = StudyFile.checked(table)
+        if (file.model is None) == (file.terms is None):
+            raise InputError("a study needs either a model or a table of terms, and not both")
         is_built_in = isinstance(file.model, str)
         self.model = MODELS[choose("model", file.model, MODELS)] if is_built_in else None
         self.grid, self.solver = file.grid(self.model), file.solver_options(self.model)

@@ -23,8 +23,6 @@ class Family:
     """From a table of terms, a built-in model, or a function of the parameters."""
 
     def __init__(self, file: StudyFile, grid: Grid, model: Model | None) -> None:
-        if (file.model is None) == (file.terms is None):
-            raise InputError("a study needs either a model or a table of terms, and not both")
         for key in ("spin", "sites", "operators"):
             if getattr(file, key) is not None and file.terms is None:
                 raise InputError(f"{key} goes with a table of terms; a model has its own")
