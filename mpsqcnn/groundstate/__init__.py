@@ -1,1 +1,1 @@
-"""DMRG and iDMRG. TeNPy is imported here and nowhere else."""
+"""DMRG and iDMRG. All of TeNPy but its sites is imported here alone."""

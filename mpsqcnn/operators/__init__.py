@@ -1,1 +1,1 @@
-"""Paulis and spins, Hamiltonians, the built-in models, and symmetries."""
+"""Sites, terms, the MPO, the built-in models, and symmetries."""

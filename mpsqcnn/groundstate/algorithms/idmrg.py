@@ -21,6 +21,7 @@ from mpsqcnn.states.mps import window_density_matrix
 
 _SCREENING_CHI = 8
 _FREE_CHI = 32  # up to here, χ is raised without first asking whether that is worth it
+_MISFIT = 1e-4  # the mismatch, beyond what truncation explains, that shows a wrong cell
 _LOOSE = 3e-3
 _REVIEW = 120  # two-site updates between looks at the whole state
 _STAGE = 40  # updates at a χ that is going to be raised
@@ -135,13 +136,16 @@ class IDMRG:
             if stays and self._renewed_ends(mismatch):
                 review = self.updates + _STAGE
                 continue
-            if stays and mismatch > 1e-4 + 30 * engine.discarded:
+            unexplained = mismatch > _MISFIT + 30 * engine.discarded
+            if stays and unexplained:
                 return Outcome.CELL
             if self.snapshot.state.correlation_length() > limit:
                 return Outcome.CRITICAL
             if can_raise and self._spectrum_decays_slowly():
                 return Outcome.SLOW_DECAY
-            if can_raise:
+            if can_raise and unexplained and not spent:
+                self._raised_at = self.updates  # truncation is not the limit, so wait at this χ
+            elif can_raise:
                 self._raise_chi()
             elif settled or spent:
                 return (
