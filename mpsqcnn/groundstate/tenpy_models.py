@@ -27,7 +27,7 @@ from mpsqcnn.states.mps import MPS
 
 _LONGEST_TERM = 64  # sites, beyond which a term is treated as a tail
 _TENPYS_FILLING = 0.5  # the default of the option, which therefore says nothing
-_SAME_FILLING = 1e-3
+_SAME_FILLING = 0.01  # on an infinite chain, where a gapless state's filling is rough
 
 
 class TenpyHamiltonian(Hamiltonian):
@@ -106,7 +106,8 @@ class TenpyHamiltonian(Hamiltonian):
             for k, site in enumerate(state.sites)
             if "N" in site.operators
         ]
-        if abs(np.mean(numbers) - self._usual_filling) > _SAME_FILLING:
+        allowed = 0.51 / len(numbers) if self.length else _SAME_FILLING  # half a particle
+        if abs(np.mean(numbers) - self._usual_filling) > allowed:
             raise InputError(
                 "the TeNPy model conserves N, and its lowest state has filling "
                 f"{np.mean(numbers):.4g}: say which sector you want, as in "
