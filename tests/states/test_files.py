@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -62,3 +63,12 @@ def test_foreign_files_are_refused_and_nothing_in_them_runs(tmp_path):
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(mq.InputError, match="damaged"):
         mq.QCNN.load(path)
+
+
+def test_the_formats_that_know_their_sites_open(tmp_path):
+    state = mq.load_state(RELEASED / "state-2.npz")
+    assert (state.sites[0].name, state.symmetries().dimension) == ("boson-2", 1)
+    assert mq.to_tenpy(state).get_total_charge(only_physical_legs=True).tolist() == [4]
+    folder = shutil.copytree(RELEASED / "study-2", tmp_path / "study")
+    assert mq.plot(folder).get_suptitle() == "kitaev"
+    assert {mq.load_state(p).sites[0].name for p in folder.glob("points/*")} == {"fermion"}
