@@ -107,12 +107,13 @@ class IDMRG:
 
     def finish(self) -> Outcome:
         """Sweep, raising χ whenever it is reached, until the state settles or plainly will not."""
-        engine, settings = self.engine, self.settings
+        settings = self.settings
         limit = settings.max_correlation_length
         budget = 2 * self.cell * settings.max_sweeps if settings.max_sweeps else 200 + 20 * limit
         review, mismatch = self.updates + _REVIEW, np.inf
         while self.sweeps_left > 0:
             self._sweep()
+            engine = self.engine  # renewing the ends replaces it
             can_raise = engine.is_full and engine.chi_max < settings.chi_limit
             if can_raise and engine.chi_max < _FREE_CHI:
                 self._raise_chi()
@@ -158,7 +159,7 @@ class IDMRG:
             review = self.updates + max(
                 self.updates // 3, _REVIEW if engine.chi_max <= _FREE_CHI else _STAGE
             )
-        return Outcome.CHI if engine.saturated else Outcome.OUT_OF_SWEEPS
+        return Outcome.CHI if self.engine.saturated else Outcome.OUT_OF_SWEEPS
 
     def _engine_from(self, start: InfiniteMPS, chi: int, warm: bool) -> Engine:
         depth = min(8 * start.correlation_length(), 400) if warm else 0
