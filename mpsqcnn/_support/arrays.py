@@ -9,12 +9,19 @@ from scipy.linalg import svd
 
 Array = NDArray[Any]
 
+_ROUNDING = 1e-14  # the relative imaginary part that a formula such as exp(i*pi) leaves
+
 
 def frozen(array: Array) -> Array:
     """A contiguous array that cannot be changed by accident."""
     array = np.ascontiguousarray(array)
     array.flags.writeable = False
     return array
+
+
+def real_if_all_are(numbers: Array) -> Array:
+    """Unlike NumPy's `real_if_close`, it judges each number by its own size."""
+    return numbers if (abs(numbers.imag) > _ROUNDING * abs(numbers.real)).any() else numbers.real
 
 
 def dagger(matrices: Array) -> Array:

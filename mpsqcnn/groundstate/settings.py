@@ -10,6 +10,7 @@ from mpsqcnn.states.mps import MPS
 USUAL_CHI = 256
 MAX_SOLVER_CHI = 1024
 MAX_OPEN_CHAIN = 1000
+SECTOR_OPTIONS = "filling", "magnetisation"
 MAX_EXCITATIONS = 8
 
 State = TypeVar("State", bound=MPS, covariant=True)
@@ -37,7 +38,7 @@ class Settings:
             raise InputError("excitations need an open chain: give a length")
         if self.chi_max is not None:
             whole_number("chi_max", self.chi_max, 1, MAX_SOLVER_CHI)
-        for name in ("filling", "magnetisation"):
+        for name in SECTOR_OPTIONS:
             if getattr(self, name) is not None:
                 real_number(name, getattr(self, name), -MAX_DIM, MAX_DIM)
         real_number("svd_min", self.svd_min, 1e-7, 1e-2)

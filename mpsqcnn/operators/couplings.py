@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.arrays import Array, real_if_all_are
 from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.formulas import Formula
 
@@ -27,8 +27,7 @@ class Coupling:
 
     def __call__(self, distances: Iterable[int]) -> Array:
         """Its values, which are real if they all are."""
-        values = np.array([self._at(int(r)) for r in distances], complex)
-        return values if (abs(values.imag) > 1e-14 * abs(values.real)).any() else values.real
+        return real_if_all_are(np.array([self._at(int(r)) for r in distances], complex))
 
     def __bool__(self) -> bool:
         return bool(self._given != 0 and self._given != "0")

@@ -161,17 +161,18 @@ def _by_least_squares(samples: Samples) -> Iterator[list[Decay]]:
     parts = {1: abs(near[1:] + near[:-1]).sum(), -1: abs(near[1:] - near[:-1]).sum()}
     signs = [sign for sign, part in parts.items() if part > 0.1 * max(parts.values())] or [1]
 
-    def solved(logs: Array) -> tuple[Array, Array, Array]:
+    def solved(logs: Array) -> tuple[Array, Array]:
         basis = np.hstack([scales * sign**r * np.exp(-np.exp(logs) * r) for sign in signs])
         basis /= np.linalg.norm(basis, axis=0)
-        return basis, np.linalg.qr(basis)[0], np.linalg.lstsq(basis, target, 1e-13)[0]
+        return basis, np.linalg.lstsq(basis, target, 1e-13)[0]
 
     def residual(logs: Array) -> Array:
-        basis, _, weights = solved(logs)
+        basis, weights = solved(logs)
         return (basis @ weights - target).ravel()
 
     def jacobian(logs: Array) -> Array:  # Kaufman's, with the weights projected out
-        basis, q, weights = solved(logs)
+        basis, weights = solved(logs)
+        q = np.linalg.qr(basis)[0]
         slopes = (-np.tile(np.exp(logs), len(signs)) * r * basis)[:, None] * weights.T
         slopes = slopes.reshape(len(r), -1, len(signs), len(logs)).sum(axis=2)
         return (slopes - np.tensordot(q, np.tensordot(q, slopes, (0, 0)), 1)).reshape(-1, len(logs))

@@ -15,7 +15,7 @@ from mpsqcnn.operators.clusters import TOLERANCE, clusters_of, constant_of, norm
 from mpsqcnn.operators.compression import compressed
 from mpsqcnn.operators.detection.group import SymmetryGroup, group_of
 from mpsqcnn.operators.exponentials import sampled
-from mpsqcnn.operators.mpo import MAX_CHANNELS, MAX_ROWS, MPO, total
+from mpsqcnn.operators.mpo import MPO, channel_limit, total
 from mpsqcnn.operators.sites import (
     MAX_CELL,
     GivenSites,
@@ -167,7 +167,7 @@ class Hamiltonian:
                 )
             if not (real or term.expression.plus_adjoint):
                 doubtful.append(term)
-        if most_channels > min(MAX_CHANNELS, MAX_ROWS // self.dim**2):
+        if most_channels > channel_limit(self.dim):
             self._short_range.checked()
         if doubtful:
             self._require_hermitian(doubtful)

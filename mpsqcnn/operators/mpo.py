@@ -96,9 +96,13 @@ class MPO:
         return self
 
 
+def channel_limit(dim: int) -> int:
+    return min(MAX_CHANNELS, MAX_ROWS // dim**2)
+
+
 def require_channels(channels: int, dim: int, slack: int = 1) -> None:
     """`slack` allows for an MPO that has yet to be compressed."""
-    limit = min(MAX_CHANNELS, MAX_ROWS // dim**2)
+    limit = channel_limit(dim)
     if channels > slack * limit:
         raise LimitError(
             f"the Hamiltonian's MPO has a bond of {channels} or more; the limit is {limit}"

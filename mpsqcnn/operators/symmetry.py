@@ -114,7 +114,7 @@ class Symmetry:
             raise InputError("a symmetry needs at least one generator, and none may be empty")
         if not all(is_unitary(matrix) for pattern, _ in given for matrix in pattern):
             raise InputError(f"a generator of the symmetry {name!r} is not a unitary matrix")
-        self.name, self.dims = str(name), _repeating([site.dim for site in chain])
+        self.name, self.dims = str(name), cyclic_pattern([site.dim for site in chain])
         self.dim = max(self.dims)
         self.period = lcm(*(len(pattern) for pattern, _ in given))
         if self.period > MAX_PERIOD:
@@ -169,12 +169,9 @@ class Symmetry:
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         groups: tuple[list[Any], list[Any]] = ([], [])
         for g in record["generators"]:
-            groups[bool(g["antiunitary"])].append(
-                pattern := [
-                    np.array(a) + 1j * np.array(b)
-                    for a, b in zip(g["real"], g["imag"], strict=True)
-                ]
-            )
+            parts = zip(g["real"], g["imag"], strict=True)
+            pattern = [np.array(real) + 1j * np.array(imag) for real, imag in parts]
+            groups[bool(g["antiunitary"])].append(pattern)
         return cls(
             *groups, name=record["name"], sites=[plain_site("spin", len(m)) for m in pattern]
         )
@@ -204,8 +201,10 @@ def as_symmetry(symmetry: str | Symmetry, sites: int | Sites = 2) -> Symmetry:
     if not isinstance(symmetry, Symmetry):
         return _named(choose("symmetry", symmetry, _NAMED), tuple(site.plain for site in sites))
     dims = [site.dim for site in sites]
-    if symmetry.dims != _repeating(dims):
-        theirs, ours = (", ".join(map(str, found)) for found in (symmetry.dims, _repeating(dims)))
+    if symmetry.dims != cyclic_pattern(dims):
+        theirs, ours = (
+            ", ".join(map(str, found)) for found in (symmetry.dims, cyclic_pattern(dims))
+        )
         raise InputError(
             f"the symmetry {symmetry.name!r} acts on sites of dimension {theirs}, not {ours}: "
             "make it with sites=state.sites"
@@ -229,7 +228,3 @@ def _pattern(generator: Operators, sites: Sites) -> list[Array]:
     while len(matrices) % len(sites):
         matrices += matrix_string(generator, sites, len(matrices))
     return matrices
-
-
-def _repeating(dims: list[int]) -> tuple[int, ...]:
-    return tuple(dims[: next(p for p in range(1, len(dims) + 1) if dims == dims[p:] + dims[:p])])

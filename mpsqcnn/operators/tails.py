@@ -16,7 +16,7 @@ from mpsqcnn.operators.couplings import Coupling
 from mpsqcnn.operators.exponentials import fit, sampled
 from mpsqcnn.operators.mpo import MPO, blank_tensor, require_channels, total
 from mpsqcnn.operators.products import MissingOperatorError
-from mpsqcnn.operators.sites import Sites
+from mpsqcnn.operators.sites import Sites, cyclic_pattern
 from mpsqcnn.operators.spins import basis_weights
 from mpsqcnn.operators.terms import Placed, Term, place
 
@@ -53,7 +53,7 @@ _Steps = Sequence[tuple[Array, Array, Array]]
 def tails_of(terms: Sequence[Term], sites: Sites) -> list[Tail]:
     found = []
     for term in terms:
-        period = lcm(len(sites), _period(term.coefficients))
+        period = lcm(len(sites), len(cyclic_pattern(term.coefficients.tolist())))
         for start, coupling in enumerate(term.coefficients[:period]):
             for end in range(len(sites)) if coupling else ():
                 with suppress(MissingOperatorError):
@@ -160,8 +160,3 @@ def _between(pair: Placed, sites: Sites, site: int) -> Array:
     identity = np.eye(here.dim)
     choices = basis_weights(np.array([identity, identity if here.parity is None else here.parity]))
     return choices[pair.strings.astype(int)]
-
-
-def _period(couplings: Array) -> int:
-    listed = couplings.tolist()
-    return next(p for p in range(1, len(listed) + 1) if listed == listed[p:] + listed[:p])

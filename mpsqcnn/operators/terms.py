@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.arrays import Array, real_if_all_are
 from mpsqcnn._support.errors import InputError
 from mpsqcnn.operators.couplings import Coupling
 from mpsqcnn.operators.notation import FAR, Expression, parse
@@ -169,5 +169,4 @@ def _numbers(text: str, value: Coefficient) -> Array:
         )
     if not all(abs(v) < 1e150 for v in listed):
         raise InputError(f"the coefficient of {text!r} is not finite: {value!r}")
-    numbers = np.array(listed, complex)
-    return numbers if (abs(numbers.imag) > 1e-14 * abs(numbers.real)).any() else numbers.real
+    return real_if_all_are(np.array(listed, complex))

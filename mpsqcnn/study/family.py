@@ -7,6 +7,7 @@ import numpy as np
 
 from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.formulas import Formula
+from mpsqcnn.groundstate.settings import SECTOR_OPTIONS
 from mpsqcnn.operators.couplings import Coupling
 from mpsqcnn.operators.hamiltonian import Hamiltonian, chain_sites
 from mpsqcnn.operators.model_family import Model
@@ -16,8 +17,6 @@ from mpsqcnn.study.study_file import StudyFile
 
 Values = Mapping[str, float]
 
-_SECTOR = "filling", "magnetisation"
-
 
 class Family:
     """From a table of terms, a built-in model, or a function of the parameters."""
@@ -26,7 +25,9 @@ class Family:
         for key in ("spin", "sites", "operators"):
             if getattr(file, key) is not None and file.terms is None:
                 raise InputError(f"{key} goes with a table of terms; a model has its own")
-        given = {key: getattr(file, key) for key in _SECTOR if getattr(file, key) is not None}
+        given = {
+            key: getattr(file, key) for key in SECTOR_OPTIONS if getattr(file, key) is not None
+        }
         if twice := [key for key in given if getattr(file.solver, key) is not None]:
             raise InputError(f"{twice[0]} is given twice, once in the table solver")
         self._sector = {key: Formula(value, grid.names) for key, value in given.items()}
