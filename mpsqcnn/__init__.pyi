@@ -10,7 +10,12 @@ from .circuits.network import shipped_networks as shipped_networks
 from .circuits.observable import leading_strings as leading_strings
 from .circuits.shots import Vote as Vote
 from .experiment.qasm import to_qasm as to_qasm
-from .groundstate.settings import GroundState as GroundState
+from .groundstate.algorithms.base import Algorithm as Algorithm
+from .groundstate.algorithms.dmrg import DMRG as DMRG
+from .groundstate.algorithms.stock import TeNPyDMRG as TeNPyDMRG
+from .groundstate.algorithms.vumps import VUMPS as VUMPS
+from .groundstate.result import GroundState as GroundState
+from .groundstate.result import dispersion as dispersion
 from .groundstate.solver import ground_state as ground_state
 from .groundstate.tenpy_objects import from_tenpy as from_tenpy
 from .groundstate.tenpy_objects import to_tenpy as to_tenpy

@@ -39,6 +39,19 @@ def nearest_unitary(matrices: Array) -> Array:
     return left @ right
 
 
+def takagi_basis(symmetric: Array, sectors: Array) -> Array:
+    """The unitary V with M = V D Vᵀ and D ≥ 0, which mixes only rows of equal `sectors`."""
+    basis = np.zeros(symmetric.shape, complex)
+    for sector in np.unique(sectors):
+        block = np.ix_(sectors == sector, sectors == sector)
+        real, imaginary, size = symmetric[block].real, symmetric[block].imag, len(block[0])
+        doubled = np.block([[real, imaginary], [imaginary, -real]])
+        vectors = np.linalg.eigh(doubled)[1][:, : size - 1 : -1]
+        q, r = np.linalg.qr(vectors[:size] + 1j * vectors[size:])  # in case some of D are zero
+        basis[block] = q * np.copysign(1, r.diagonal().real)
+    return basis
+
+
 def triangular_factor(matrices: Array) -> Array:
     """The R of a QR decomposition."""
     return np.asarray(np.linalg.qr(matrices, mode="r"))

@@ -1,195 +1,137 @@
-"""The ground state of an infinite chain: which starts to try, and when to believe the result."""
+"""The ground state of an infinite chain: which starts to finish, and what to do if a check fails."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
-import numpy as np
-
-from mpsqcnn.groundstate.algorithms.idmrg import IDMRG, OutsideSectorError
-from mpsqcnn.groundstate.algorithms.mixing import judge_or_mix
+from mpsqcnn.groundstate.algorithms.base import Algorithm, Run, logger
+from mpsqcnn.groundstate.algorithms.dmrg import FIRST_CHI
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
-from mpsqcnn.groundstate.checks.images import Image, distinct_images
-from mpsqcnn.groundstate.checks.stability import lowest_excitation
-from mpsqcnn.groundstate.checks.variance import multi_site_variance
-from mpsqcnn.groundstate.settings import GroundState, Settings
-from mpsqcnn.groundstate.starts.cycles import lowest_cycle
-from mpsqcnn.groundstate.starts.mean_field import (
-    ProductState,
-    distinct,
-    local_minima,
-    roughened,
-)
-from mpsqcnn.operators.scaled_mpo import ScaledMPO
-from mpsqcnn.states.environments import energy_per_site
+from mpsqcnn.groundstate.checks.criteria import CHECKS, Objection, is_no_cat
+from mpsqcnn.groundstate.checks.evidence import Evidence
+from mpsqcnn.groundstate.problem import Problem
+from mpsqcnn.groundstate.rivals import SAME_ENERGY, UniformRun, is_near, overtakes, ranked, screened
+from mpsqcnn.groundstate.starts.infinite import STARTS, disturbed, run_from
+from mpsqcnn.groundstate.symmetrising import symmetrised
 from mpsqcnn.states.infinite import InfiniteMPS
 
-_RESTARTS = 4
-_RIVALS = 4
-_SAME_ENERGY = 1e-7
+_WEAK = 0.1  # of the strongest coupling: a weaker one may set the gap, and so the tolerances
+_FINISHED = 3  # starts, at most
+_ROUNDS = 12  # of objections, and of what they suggest
+_RESTARTS = 2  # for one kind of objection: a cat of four branches is halved twice
+_FOREIGN = {Outcome.UNSTABLE, Outcome.CELL, Outcome.CAT, Outcome.STUCK}  # a symmetry may cause these
 
 
-@dataclass
-class _Attempt:
-    run: IDMRG
+class Attempt(NamedTuple):
+    evidence: Evidence
     outcome: Outcome
-    variance: float
-    gap: float | None = None
 
     @property
-    def energy(self) -> float:
-        return self.run.snapshot.energy
+    def settled(self) -> bool:
+        return self.outcome is Outcome.SETTLED
 
 
-def solve_infinite(mpo: ScaledMPO, settings: Settings) -> GroundState[InfiniteMPS]:
-    """Screen several starts and unit cells at small χ, then finish each that may be lowest."""
-    rng = np.random.default_rng(settings.seed)
-    minima = local_minima(mpo, settings.cell, rng)
+def lowest_attempt(
+    problem: Problem,
+    algorithm: Algorithm,
+    initial: InfiniteMPS | None = None,
+    neighbour: InfiniteMPS | None = None,
+) -> Attempt:
+    """Screen each start at small χ, finish the most promising, and let the others challenge it.
 
-    def screened(start: ProductState) -> IDMRG:
-        run = IDMRG(
-            mpo,
-            InfiniteMPS(roughened(start.vectors, mpo, rng), 0, mpo.pattern),
-            settings,
-            warm=False,
-        )
-        run.screen()
-        return run
-
-    runs = [screened(start) for start in _promising(minima)]
-    if settings.cell is None and not mpo.has_tails and mpo.reach + mpo.cell > 4:
-        runs += _from_open_chain(mpo, settings, min(g.snapshot.energy for g in runs), rng)
-    attempts: list[_Attempt] = []
-    _finish_rivals(runs, attempts)
-    # If the user set the number of sweeps, running out of them says nothing about the cell.
-    suspect = {Outcome.CELL} if settings.max_sweeps else {Outcome.CELL, Outcome.OUT_OF_SWEEPS}
-    if _best(attempts).outcome in suspect and len(attempts) < _RIVALS:
-        _finish_rivals([screened(found[0]) for found in minima.values()], attempts)
-    return _result(_best(attempts), mpo)
-
-
-def best_of(runs: list[IDMRG]) -> GroundState[InfiniteMPS]:
-    """Finish each of these screened runs that may be lowest."""
-    attempts: list[_Attempt] = []
-    _finish_rivals(runs, attempts)
-    return _result(_best(attempts), runs[0].mpo)
+    An `initial` state is finished first, so it keeps its branch unless another is lower. That of a
+    `neighbour` must not decide the branch, so it replaces only a start that is going the same way.
+    """
+    runs: list[UniformRun] = []
+    for start in STARTS:
+        runs += [screened(run, problem) for run in start(problem, runs)]
+    runs = ranked(runs)
+    unit = _unit(runs[0], problem)
+    if warm := initial and _warm(initial, problem):
+        runs.insert(0, warm)
+    elif neighbour and (warm := _warm(neighbour, problem)):
+        runs.insert(0 if is_near(warm, runs[0]) else 1, warm)
+    attempts, finished = _completed(runs[0], problem, algorithm, unit), 1
+    for run in runs[1:]:
+        best, goal = _best(attempts), problem.goal(run.mpo, unit)
+        wrong_cell = best.outcome is Outcome.CELL and finished == 1
+        if finished < _FINISHED and (wrong_cell or overtakes(run, best.evidence.run, goal, best.settled)):
+            attempts, finished = attempts + _completed(run, problem, algorithm, unit), finished + 1
+    return _best(attempts)
 
 
-def _finish_rivals(runs: list[IDMRG], attempts: list[_Attempt]) -> None:
-    for run in _ranked(runs):
-        if len(attempts) < _RIVALS and all(_may_beat(run, attempt) for attempt in attempts):
-            attempts.append(_finished(run))
+def _best(attempts: Sequence[Attempt]) -> Attempt:
+    return min(attempts, key=lambda attempt: attempt.evidence.energy - SAME_ENERGY * attempt.settled)
 
 
-def _promising(minima: dict[int, list[ProductState]]) -> list[ProductState]:
-    """The smallest cell's best product state, and the lowest few that differ from it."""
-    first, *others = distinct(state for found in minima.values() for state in found)
-    others.sort(key=lambda state: state.energy)
-    lowest = min(state.energy for state in (first, *others))
-    return [first, *(state for state in others[:_RIVALS] if state.energy < lowest + 0.25)]
+def _unit(run: UniformRun, problem: Problem) -> float:
+    """The weakest coupling, unless a gap shows that it does not matter."""
+    if problem.weakest > _WEAK:
+        return 1.0
+    if problem.sector:
+        return problem.weakest
+    gap = Evidence(problem, run, problem.goal(run.mpo, problem.weakest), Outcome.CHI).rough_gap
+    return min(max(gap.value - gap.error, problem.weakest), 1.0)
 
 
-def _from_open_chain(
-    mpo: ScaledMPO, settings: Settings, rival: float, rng: np.random.Generator
-) -> list[IDMRG]:
-    """A start from the lowest cycle, if its energy is anywhere near the `rival`'s."""
-    cycle = lowest_cycle(mpo, rng)
-    if cycle is None or energy_per_site(cycle, mpo) > rival + 0.02:
-        return []
-    run = IDMRG(mpo, cycle, settings, warm=True)
-    run.screen()
-    return [run]
+def _warm(state: InfiniteMPS, problem: Problem) -> UniformRun | None:
+    """A run from a given state, with as many of H's symmetries as it has."""
+    state, limit = state.branches[0].with_cell(problem.settings.cell or 1), problem.goal(problem.plain).chi
+    if state.cell != (problem.settings.cell or state.cell):
+        return None
+    run = run_from(state, problem.options_for(state))
+    if run and run.state.chi > limit and problem.settings.chi_max:
+        run.state = run.state.truncated(limit, 0)
+    return run and replace(run, chi=max(run.state.chi, FIRST_CHI))
 
 
-def _ranked(runs: list[IDMRG]) -> list[IDMRG]:
-    """Lowest first, but a larger cell must be clearly lower."""
-    return sorted(runs, key=lambda run: run.snapshot.energy + 5e-3 * run.cell)
+def _completed(run: UniformRun, problem: Problem, algorithm: Algorithm, unit: float) -> list[Attempt]:
+    """With the symmetries that the state seems to have, and without if they turn out wrong."""
+    if symmetric := not run.mpo.is_real and symmetrised(run, problem, unit):
+        attempts = list(_attempts(symmetric, problem, algorithm, unit))
+        best = _best(attempts)
+        if best.outcome not in _FOREIGN and best.evidence.energy < run.energy + SAME_ENERGY:
+            return attempts
+        if symmetric.mpo.charge_count == run.mpo.charge_count and best.outcome is Outcome.CELL:
+            return attempts
+        return attempts + list(_attempts(run, problem, algorithm, unit))
+    return list(_attempts(run, problem, algorithm, unit))
 
 
-def _may_beat(run: IDMRG, attempt: _Attempt) -> bool:
-    """Whether a screened start is lower already, or is elsewhere and could yet get lower."""
-    ours, theirs = run.snapshot, attempt.run.snapshot
-    if ours.energy < theirs.energy - _SAME_ENERGY:
-        return True
-    if attempt.outcome is Outcome.CELL:
-        return run.cell != attempt.run.cell and run.mismatch < 0.3 * attempt.run.mismatch
-    allowance = run.mismatch + 30 * run.engine.discarded + run.residual**2
-    if attempt.outcome is not Outcome.SETTLED and allowance > 1e-3:
-        return False  # as entangled as the start that has just failed
-    elsewhere = abs(ours.spectra - theirs.spectra).max() > 0.02 + 3 * run.residual
-    return elsewhere and ours.energy - allowance < theirs.energy
-
-
-def _best(attempts: list[_Attempt]) -> _Attempt:
-    return min(attempts, key=lambda a: a.energy - _SAME_ENERGY * (a.outcome is Outcome.SETTLED))
-
-
-def _finished(run: IDMRG) -> _Attempt:
-    """Run to the end, and start again from whatever state a failed check suggests."""
-    mpo, settings = run.mpo, run.settings
-    for remaining in reversed(range(_RESTARTS)):
-        outcome = run.finish()
-        state = run.snapshot.state
-        attempt = _Attempt(run, outcome, multi_site_variance(state, mpo))
-        restart = run.branch
-        if outcome is Outcome.SETTLED:
-            judged = judge_or_mix(run.engine, attempt.variance, settings, 2 + mpo.reach // run.cell)
-            attempt.outcome = judged or Outcome.STUCK
-            if judged is None:
-                run.restart_history()
-                continue
-        if attempt.outcome is Outcome.SETTLED:
-            images = [
-                (energy_per_site(image.of(state), mpo), image)
-                for image in distinct_images(state)
-                if run.sector is None or run.sector.holds(image.of(state))
-            ]
-            lowest, image = min(images, key=lambda pair: pair[0], default=(np.inf, None))
-            if image and lowest < attempt.energy - 1e-10:  # the wrong side of a weak bias
-                restart, attempt.outcome = image.of(state), Outcome.RIVAL
-            elif run.sector is None:  # in a sector, stability depends on the chemical potential
-                partners = [image for energy, image in images if energy < attempt.energy + 1e-10]
-                _test_stability(attempt, partners[:3])
-        if restart is None or not remaining:
+def _attempts(run: UniformRun, problem: Problem, algorithm: Algorithm, unit: float) -> Iterable[Attempt]:
+    """Run to the end, and go on with whatever a failed check suggests."""
+    goal, checks, restarts, stalled_at = problem.goal(run.mpo, unit), list(CHECKS), Counter[Outcome](), 0
+    for remaining in reversed(range(_ROUNDS)):
+        evidence = Evidence(problem, run, goal, algorithm.improve(run, goal))
+        objections = filter(None, (check(evidence) for check in checks))
+        objection = next(objections, Objection(evidence.outcome))
+        logger.info("checks: %s", objection.outcome.value or "all passed")
+        in_vain = objection.goal is goal and run.state.chi <= stalled_at
+        if objection.goal and remaining and run.sweeps < goal.max_sweeps and not in_vain:
+            run.stalled, goal = objection.goal is goal, objection.goal
+            stalled_at = run.state.chi * run.stalled
+            continue
+        restarts[objection.outcome] += 1 + objection.shaken
+        following = restarts[objection.outcome] <= _RESTARTS and _restarted(run, objection, problem)
+        if objection.outcome is Outcome.CAT and following and remaining:
+            # If its branch leads back to it, it was no cat, and the other checks decide.
+            checks = checks if restarts[Outcome.CAT] < _RESTARTS and objection.certain else [c for c in checks if c is not is_no_cat]
+        else:
+            yield Attempt(evidence, objection.outcome)
+        if not following:
             break
-        try:
-            run = IDMRG(mpo, restart, settings, warm=True, sector=run.sector)
-        except OutsideSectorError:
-            break
-    return attempt
+        run = following
 
 
-def _test_stability(attempt: _Attempt, partners: list[Image]) -> None:
-    run = attempt.run
-    state = run.snapshot.state
-    largest = int(np.sqrt(512 / (state.cell * (state.dim - 1))))
-    for weight, chi in ((1e-4, min(6, largest)), (1e-7, largest)):
-        gap = lowest_excitation(state, run.mpo, partners, weight, max(chi, 2))
-        if gap.value > gap.error:
-            attempt.gap = float(gap.value)
-            return
-    # A gap that is small because the correlations are long needs no other explanation.
-    if gap.value > -gap.error and gap.error * state.correlation_length() ** 2 > 0.3:
-        return
-    if gap.value > -gap.error and gap.error < 1e-4:
-        attempt.gap = 0.0
-    else:
-        attempt.outcome = Outcome.UNSTABLE
-
-
-def _result(best: _Attempt, mpo: ScaledMPO) -> GroundState[InfiniteMPS]:
-    run = best.run
-    state, engine = run.snapshot.state, run.engine
-    length = max(1.0, *(branch.correlation_length() for branch in state.branches))
-    accuracy = (10 * engine.discarded + run.residual**2 + engine.svd_min**2) * length
-    if best.outcome not in (Outcome.SETTLED, Outcome.CHI) or best.gap == 0:
-        accuracy = 1.0  # no invariant or phase follows from such a state
-    return GroundState(
-        state=state.with_accuracy(accuracy),
-        energy=best.energy * mpo.scale + mpo.mean_offset(mpo.cell),
-        converged=best.outcome is Outcome.SETTLED,
-        reason=best.outcome.value,
-        variance=best.variance * mpo.scale**2,
-        discarded_weight=engine.discarded,
-        residual=run.residual,
-        sweeps=engine.sweeps,
-        gap=best.gap and best.gap * mpo.scale,
-    )
+def _restarted(run: UniformRun, objection: Objection, problem: Problem) -> UniformRun | None:
+    if (start := objection.start) is None:
+        return None
+    if not objection.shaken:
+        return run_from(start, chain([run.mpo], problem.variants(run.mpo)))
+    if run.mpo.charge_count:
+        longer = run.state.truncated(FIRST_CHI, 0).repeated(start.cell // len(run.state))
+        return screened(Run(run.mpo, longer), problem) if objection.outcome is Outcome.CELL else None
+    shaken = run_from(disturbed(start, problem.rng), [problem.plain])
+    return shaken and screened(shaken, problem)

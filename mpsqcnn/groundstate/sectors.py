@@ -10,9 +10,8 @@ from mpsqcnn._support.errors import InputError
 from mpsqcnn.groundstate.settings import Settings
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.operators.invariance import breaking_term
-from mpsqcnn.operators.mpo import MPO, blank_tensor
+from mpsqcnn.operators.mpo import MPO, field_mpo
 from mpsqcnn.operators.sites import MAX_CELL, Sites, describe
-from mpsqcnn.operators.spins import basis_weights
 from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.mps import MPS
 
@@ -74,26 +73,7 @@ class Sector:
 
     def field(self, potentials: Sequence[float] | Array) -> MPO:
         """−Σ_i μ·q_i."""
-        weights = []
-        for levels in self.levels:
-            weights.append(blank_tensor(0, len(levels), 0, float))
-            weights[-1][0, :, -1] = basis_weights(np.diag(-levels @ potentials)).real
-        return MPO(tuple(weights), self.sites, 1)
-
-    def penalty(self, length: int) -> MPO:
-        """(Σ_i q_i − its value in the sector)², summed over the charges, on an open chain."""
-        count, mean, weights = len(self.mean), (length * self.mean).round() / length, []
-        for levels in self.levels:
-            tensor = blank_tensor(count, len(levels), count, float)
-            excess = basis_weights((levels - mean).T[:, None] * np.eye(len(levels))).real
-            tensor[0, :, 1:-1], tensor[1:-1, :, -1], tensor[1:-1, 0, 1:-1] = (
-                excess.T,
-                2 * excess,
-                np.eye(count),
-            )
-            tensor[0, :, -1] = basis_weights(np.diag(((levels - mean) ** 2).sum(axis=1))).real
-            weights.append(tensor)
-        return MPO(tuple(weights), self.sites, 2, has_tails=True)
+        return field_mpo([-levels @ potentials for levels in self.levels], self.sites)
 
 
 def sector_of(hamiltonian: Hamiltonian, settings: Settings) -> Sector | None:

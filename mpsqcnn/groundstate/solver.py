@@ -1,26 +1,33 @@
-"""The entry point to DMRG and iDMRG."""
+"""The entry point to the solver."""
 
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import Any, overload
 
+from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.formulas import number
 from mpsqcnn._support.threads import one_blas_thread
+from mpsqcnn.groundstate.algorithms.base import Algorithm
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
+from mpsqcnn.groundstate.blocks.conversion import dense_state, injective_state
+from mpsqcnn.groundstate.excitations.background import Background
+from mpsqcnn.groundstate.excitations.spectrum import Spectrum
 from mpsqcnn.groundstate.finite import solve_finite
-from mpsqcnn.groundstate.infinite import solve_infinite
-from mpsqcnn.groundstate.infinite_sector import solve_in_sector
-from mpsqcnn.groundstate.problem import prepared
-from mpsqcnn.groundstate.settings import (
-    USUAL_CHI,
-    GroundState,
-    Settings,
-)
+from mpsqcnn.groundstate.infinite import Attempt, lowest_attempt
+from mpsqcnn.groundstate.infinite_sector import confirmed
+from mpsqcnn.groundstate.problem import Problem, prepared
+from mpsqcnn.groundstate.result import GroundState
+from mpsqcnn.groundstate.settings import USUAL_CHI, Settings
 from mpsqcnn.groundstate.tenpy_models import TenpyHamiltonian, as_hamiltonian
 from mpsqcnn.operators.hamiltonian import Hamiltonian
-from mpsqcnn.operators.scaled_mpo import scaled_mpo
+from mpsqcnn.operators.sites import along
+from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.infinite import InfiniteMPS
-from mpsqcnn.states.mps import MPS
+from mpsqcnn.states.mps import MPS, checked_state
+
+_TRUNCATION_ERROR = 10  # the infidelity per site and correlation length, over the discarded weight
+_CAT = 1e3  # a correlation length from which a state may have several branches
 
 
 def ground_state(
@@ -36,48 +43,109 @@ def ground_state(
     max_correlation_length: float = Settings.max_correlation_length,
     max_sweeps: int | None = None,
     seed: int = 0,
+    initial: MPS | GroundState[MPS] | None = None,
+    algorithm: Algorithm | str | None = None,
 ) -> GroundState[Any]:
-    """The ground state of an infinite chain by iDMRG, or of an open chain of `length` by DMRG.
+    """The ground state of an infinite chain, or of an open chain of `length` sites.
 
-    `hamiltonian` is a `Hamiltonian` or a TeNPy model. The unit cell is found unless `cell` gives
-    it. Where a symmetry is broken on the infinite chain, the state is one branch.
+    The unit cell, the conserved charges and their sector are found without being told. Where a
+    symmetry is broken on the infinite chain, the state is one branch.
 
-    χ is raised until only Schmidt values below `svd_min` are discarded, up to `chi_max`. By
-    default that is 256, and an infinite run stops early once its spectrum shows that 256 will not
-    do. It also stops, unconverged, when its correlation length passes `max_correlation_length`
-    or a start uses up `max_sweeps`: by default, enough for that correlation length.
-
-    On an open chain, `excitations` asks for the energies of that many levels above the lowest.
-
-    `filling` fixes the mean of N per site and `magnetisation` that of Sz, where H conserves them.
-    Each is a number, or text such as "1/3". Without them the state is the lowest of all.
+    - `hamiltonian`: a `Hamiltonian`, or a TeNPy model.
+    - `excitations`: on an open chain, how many levels above the lowest to find.
+    - `filling`, `magnetisation`: the mean of N or of Sz per site, where H conserves it: a number, or
+      text such as "1/3". Without them the state is the lowest of all.
+    - `svd_min`: χ is raised until only Schmidt values below this are discarded.
+    - `chi_max`: the limit on χ; by default 512.
+    - `cell`: the number of sites in the unit cell, to try no others.
+    - `max_correlation_length`, `max_sweeps`: a run that passes either stops, unconverged.
+    - `seed`: of the random starts.
+    - `initial`: a state or an earlier result, as one more start. It keeps its branch, unless
+      another start ends lower.
+    - `algorithm`: `DMRG()`, `VUMPS()`, `TeNPyDMRG()` or a chain such as `DMRG(32) & VUMPS()`, or by
+      name "dmrg", "vumps" or "tenpy". The default is `DMRG(8) & VUMPS()`, or on an open chain `DMRG()`.
 
     >>> found = ground_state(Hamiltonian({"ZZ": -1.0, "X": -3.0}))
-    >>> found.converged, round(found.energy, 6)
-    (True, -3.083929)
+    >>> found.converged, round(found.energy, 6), round(found.gap, 4)
+    (True, -3.083929, 4.0)
     """
-    options: dict[str, Any] = {
-        name: value for name, value in locals().items() if name != "hamiltonian"
-    }
+    options = {name: value for name, value in locals().items() if name in Settings.__annotations__}
     options |= {"filling": number(filling), "magnetisation": number(magnetisation)}
-    hamiltonian = as_hamiltonian(hamiltonian)
-    settings, operator, sector = prepared(hamiltonian, options)
+    start = initial.state if isinstance(initial, GroundState) else initial
+    return solve(as_hamiltonian(hamiltonian), options, start and checked_state(start))
+
+
+def solve(
+    hamiltonian: Hamiltonian,
+    options: Mapping[str, Any],
+    initial: MPS | None = None,
+    neighbour: MPS | None = None,
+) -> GroundState[Any]:
+    """The state of a `neighbour` in a study may save time, but does not choose the branch."""
+    problem = prepared(hamiltonian, options)
+    settings = problem.settings
+    if initial and (fault := _misfit(initial, problem)):
+        raise InputError(f"the initial state does not fit this chain: {fault}")
+    neighbour = None if neighbour is None or _misfit(neighbour, problem) else neighbour
     # Up to the usual χ, the products are so small that BLAS threads only get in each other's way.
-    with one_blas_thread() if settings.chi_limit <= USUAL_CHI else nullcontext():
+    with one_blas_thread() if (settings.chi_max or 0) <= USUAL_CHI else nullcontext():
         found: GroundState[Any]
         if settings.length:
-            found = solve_finite(operator, settings.length, settings, sector)
-        elif sector:
-            found = solve_in_sector(operator, settings, sector)
+            found = solve_finite(problem, settings.length, initial)  # type: ignore[arg-type]
         else:
-            found = solve_infinite(scaled_mpo(operator), settings)
-    if operator.error > svd_min:
+            attempt = lowest_attempt(problem, problem.algorithm, initial, neighbour)  # type: ignore[arg-type]
+            if problem.sector and attempt.settled:
+                attempt = confirmed(attempt, problem.algorithm)
+            found = _infinite_result(attempt)
+    if problem.operator.error > settings.svd_min:
         found = replace(found, converged=False, reason=Outcome.FIT.value)
     state: Any = _remembering(found, hamiltonian)
-    found = replace(found, state=state, fit_error=operator.error)
+    found = replace(found, state=state, fit_error=problem.operator.error)
     if isinstance(hamiltonian, TenpyHamiltonian) and settings.filling is None:
         hamiltonian.require_unambiguous(found.state)
     return found
+
+
+def _misfit(state: MPS, problem: Problem) -> str | None:
+    length, count = problem.settings.length, len(state.tensors)
+    if isinstance(state, FiniteMPS) != bool(length) or count != (length or count):
+        return f"it is {state!r}, and the chain is {f'open, of {length} sites' if length else 'infinite'}"
+    sites = count * len(problem.mpo.pattern)
+    if [s.dim for s in along(state.sites, 0, sites)][: length or sites] != problem.mpo.dims(length or sites):
+        return f"it has {state.described_sites()}, which the Hamiltonian's sites do not match"
+    if (cell := problem.settings.cell) and not length and cell % count:
+        return f"its cell of {count} sites does not divide cell = {cell}"
+    if problem.sector and not problem.sector.holds(state if length else state.with_cell(problem.mpo.cell)):  # type: ignore[attr-defined]
+        return "it has another filling or magnetisation"
+    return None
+
+
+def _infinite_result(attempt: Attempt) -> GroundState[InfiniteMPS]:
+    evidence, outcome = attempt
+    run, problem, energy = evidence.run, evidence.problem, evidence.energy
+    reliable = outcome in (Outcome.SETTLED, Outcome.CHI)
+    if reliable or (evidence.correlation_length < _CAT and run.residual < 1):
+        state = injective_state(run.state, run.mpo)
+    else:
+        state = dense_state(run.state, run.mpo)  # type: ignore[assignment]
+    if run.residual > evidence.goal.svd_min and not reliable:
+        energy = Background(state.branches[0], problem.plain).energy
+    closes = attempt.settled and not problem.sector and evidence.gap.is_closed
+    error = _TRUNCATION_ERROR * run.discarded + run.residual**2 + evidence.goal.svd_min**2
+    accuracy = error * max(1.0, evidence.correlation_length) if reliable and not closes else 1.0
+    spectrum = Spectrum(state.branches[0], problem.operator, problem.exact, evidence.goal.unit)
+    return GroundState(
+        state=state.with_accuracy(accuracy),
+        energy=energy * problem.mpo.scale + problem.mpo.mean_offset(problem.mpo.cell),
+        converged=attempt.settled,
+        reason=outcome.value,
+        variance=sum(evidence.variance) * problem.mpo.scale**2,
+        discarded_weight=run.discarded,
+        residual=run.residual,
+        sweeps=run.sweeps,
+        gap_closes=closes,
+        _spectrum=None if problem.sector else spectrum,
+    )
 
 
 def _remembering(found: GroundState[Any], hamiltonian: Hamiltonian) -> MPS:

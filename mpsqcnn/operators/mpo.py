@@ -10,7 +10,7 @@ import numpy as np
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import LimitError
 from mpsqcnn.operators.sites import Sites, along
-from mpsqcnn.operators.spins import from_weights
+from mpsqcnn.operators.spins import basis_weights, from_weights
 
 MAX_CHANNELS = 256
 MAX_ROWS = 8192  # channels times dim²: the two-site update squares it
@@ -114,6 +114,14 @@ def blank_tensor(left: int, dim: int, right: int, dtype: type = complex) -> Arra
     tensor: Array = np.zeros((left + 2, dim**2, right + 2), dtype)
     tensor[0, 0, 0] = tensor[-1, 0, -1] = 1
     return tensor
+
+
+def field_mpo(diagonals: Sequence[Array], sites: Sites) -> MPO:
+    """Σ_i diag(d_i), with diagonals that repeat."""
+    weights = [blank_tensor(0, len(diagonal), 0, float) for diagonal in diagonals]
+    for tensor, diagonal in zip(weights, diagonals, strict=True):
+        tensor[0, :, -1] = basis_weights(np.diag(diagonal)).real
+    return MPO(tuple(weights), sites, 1)
 
 
 def total(parts: Sequence[MPO]) -> MPO:

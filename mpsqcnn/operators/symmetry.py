@@ -74,6 +74,13 @@ class Element:
         products = [a @ b for a, b in zip(self.matrices, seconds, strict=True)]
         return Element(products, self.antiunitary != other.antiunitary)
 
+    def shortest(self) -> "Element":
+        """The same operation on half its period, if it repeats after that."""
+        half = len(self.matrices) // 2
+        first, second = (Element(m, self.antiunitary) for m in (self.matrices[:half], self.matrices[half:]))
+        alike = [len(u) for u in first.matrices] == [len(u) for u in second.matrices]
+        return first if alike and first.acts_like(second) else self
+
     def acts_like(self, other: "Element") -> bool:
         """Equal up to a phase on each site."""
         pairs = zip(self.matrices, other.matrices, strict=True)

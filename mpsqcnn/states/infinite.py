@@ -16,6 +16,7 @@ from mpsqcnn.operators.sites import GivenSites, Sites, along, cyclic_pattern, ki
 from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.canonical import Branch, canonical_branches, subleading
 from mpsqcnn.states.mps import MAX_LENGTH, MPS, checked_chain, checked_sites, shift_mismatch
+from mpsqcnn.states.transfer import mirrored
 
 ROUGHLY = 1e-2  # a tolerance for eigenvalues whose size is all that matters
 _ROUNDING = 1e-13
@@ -150,6 +151,14 @@ class InfiniteMPS(MPS):
     def translated(self, sites: int) -> "InfiniteMPS":
         """The same state, with site `sites` as its site 0."""
         return self._rebuilt(range(sites, sites + self.cell)) if sites % self.cell else self
+
+    def reflected(self) -> "InfiniteMPS":
+        """The same state, read from right to left about bond 0."""
+        branches = [
+            Branch(mirrored(b.left_tensors), [b.schmidt_values(-k) for k in range(self.cell)])
+            for b in self.branches
+        ]
+        return self.from_branches(branches, self.stated_accuracy, self.sites[::-1])
 
     def with_accuracy(self, accuracy: float) -> "InfiniteMPS":
         """The same state, with another stated accuracy."""

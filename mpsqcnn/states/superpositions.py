@@ -42,25 +42,5 @@ def superposition(
     return FiniteMPS(tensors[::-1], "spin")
 
 
-class Projection:
-    """A fixed state, in the two-site bases of another that is being swept from site 0."""
-
-    def __init__(self, fixed: Sequence[Array], swept: Sequence[Array]) -> None:
-        self._fixed = fixed
-        self._before, self._after = ([np.ones((1, 1))] * len(fixed) for _ in range(2))
-        for site in range(len(fixed) - 1, 1, -1):
-            self.pass_leftwards(site, swept[site])
-
-    def vector(self, site: int) -> Array:
-        pair = joined(self._fixed[site : site + 2])
-        return (np.tensordot(self._before[site], pair, 1) @ self._after[site + 1].T).ravel()
-
-    def pass_rightwards(self, site: int, tensor: Array) -> None:
-        self._before[site + 1] = _extended(self._before[site], tensor, self._fixed[site])
-
-    def pass_leftwards(self, site: int, tensor: Array) -> None:
-        self._after[site - 1] = _extended(self._after[site], tensor.T, self._fixed[site].T)
-
-
 def _extended(partial: Array, bra: Array, ket: Array) -> Array:
     return leftward_map([ket.T], [bra.T])(partial.T).T

@@ -88,7 +88,7 @@ def _solved(job: Job) -> Record:
         solved["fit_error"] = found.fit_error
     for level, gap in enumerate(found.excitations, 1):
         solved["gap" if level == 1 else f"gap_{level}"] = gap
-    gapless = "the gap closes here" if found.gap == 0 and not found.excitations else ""
+    gapless = "the gap closes here" if found.gap_closes else ""
     return Record({**solved, "note": found.reason or gapless}, state=found.state)
 
 

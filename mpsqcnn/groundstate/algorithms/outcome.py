@@ -11,13 +11,9 @@ class Outcome(Enum):
     CELL = "no unit cell that was tried repeats: the chain may be incommensurate or gapless"
     CRITICAL = "the correlation length passed max_correlation_length: the chain may be gapless"
     CHI = "the bond dimension reached chi_max"
-    SLOW_DECAY = (
-        "χ = 256 would not be enough: the chain may be gapless, or else set chi_max or svd_min"
-    )
     OUT_OF_SWEEPS = "the state was still changing when the sweeps ran out"
     STUCK = "the energy variance stayed above what the truncation explains"
     UNSTABLE = "an excitation of the state may have negative energy: the chain is likely gapless"
     FIT = "the long-range couplings could not be fitted to within svd_min"
-    SECTOR = "no state of this filling and magnetisation was reached"
     SEPARATED = "a mixture of other fillings or magnetisations is lower: the chain separates"
     RIVAL = "another start reached an energy as low and did not settle"

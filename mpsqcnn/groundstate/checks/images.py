@@ -1,60 +1,55 @@
-"""The other branches that a state may have: its images under the usual symmetries."""
+"""The other branches that a state may have: its images under what nearly leaves H as it is."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from itertools import product
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
 
-from mpsqcnn._support.arrays import Array, dagger
-from mpsqcnn.operators.sites import plain_site
+from mpsqcnn._support.arrays import dagger
 from mpsqcnn.operators.spins import kron
-from mpsqcnn.operators.symmetry import Element, Symmetry
+from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
 
+_VIEW = 32  # rows of the density matrices that tell two states apart
+_DIFFERENT = 1e-2  # in their norm: more than truncation does to a symmetric state
+
 
 class Image(NamedTuple):
-    """A translation followed by an on-site operation."""
+    """A reflection about bond 0 if `reflected`, a translation, and an on-site operation."""
 
-    shift: int
     element: Element
+    shift: int = 0
+    reflected: bool = False
 
     def of(self, state: InfiniteMPS) -> InfiniteMPS:
-        return state.translated(self.shift).transformed(self.element)
+        moved = state.reflected() if self.reflected else state
+        return moved.translated(self.shift).transformed(self.element)
 
 
-def distinct_images(state: MPS) -> Iterator[Image]:
-    """The spin flips, conjugations and translations that lead to plainly different states."""
-    sites, step = 3 if state.dim == 2 else 2, len(state.pattern)
-    is_ring = isinstance(state, InfiniteMPS)
-    local = state.local_views(
-        sites, range(len(state.tensors)) if is_ring else [state.locate(sites)]
-    )
-    first, seen = 0 if is_ring else state.locate(sites), [local]
-    places = (first + np.arange(len(local))) % step
-    for shift in range(0, len(local), step):
-        shifted = np.roll(local, -shift, 0)
-        for flip, turns in _flips(tuple(site.dim for site in state.pattern), sites):
-            moved = (
-                turns[places]
-                @ (shifted.conj() if flip.antiunitary else shifted)
-                @ dagger(turns[places])
-            )
-            if all(abs(moved - known).max() > 1e-2 for known in seen):
-                seen.append(moved)
-                yield Image(shift, flip)
-
-
-@lru_cache(maxsize=32)
-def _flips(dims: tuple[int, ...], sites: int) -> list[tuple[Element, Array]]:
-    """Each flip, with its matrix on a local view from each site of the pattern."""
-    found = []
-    for flip in Symmetry(["Rx", "Rz"], ["I"], sites=[plain_site("spin", d) for d in dims]).elements:
-        padded = [block_diag(u, np.eye(max(dims) - len(u))) for u in flip.matrices]
-        views = (
-            [padded[(start + k) % len(padded)] for k in range(sites)] for start in range(len(dims))
-        )
-        found.append((flip, np.array([kron(view) for view in views])))
-    return found
+def distinct_images(state: MPS, elements: Sequence[Element]) -> Iterator[Image]:
+    """Those of the elements, times translations and reflection, that lead to different states."""
+    sites, period = max(2, int(log(_VIEW + 1, max(state.dim, 2)))), max(len(e.matrices) for e in elements)
+    if isinstance(state, InfiniteMPS):
+        ring, starts = state.with_cell(period), range(np.lcm(state.cell, period))
+        views = [ring.local_views(sites, starts)]
+        views += [ring.reflected().local_views(sites, starts)] if len(state.pattern) == 1 else []
+        shifts = range(0, state.cell, len(state.pattern))
+    else:
+        sites = min(sites, len(state.tensors))
+        starts, shifts = range(state.locate(sites), state.locate(sites) + 1), range(1)
+        views = [state.local_views(sites, starts)]
+    seen = views[0][None]
+    for element in elements:
+        padded = [block_diag(u, np.eye(state.dim - len(u))) if len(u) < state.dim else u for u in element.matrices]
+        each = [kron([padded[(start + k) % len(padded)] for k in range(sites)]) for start in range(period)]
+        turns = np.array(each)[np.mod(starts, period)]
+        for (reflected, view), shift in product(enumerate(views), shifts):
+            moved = np.roll(view.conj() if element.antiunitary else view, -shift, 0)
+            moved = turns @ moved @ dagger(turns)
+            if np.linalg.norm(seen - moved, axis=(2, 3)).max(axis=1).min() > _DIFFERENT:
+                seen = np.concatenate([seen, moved[None]])
+                yield Image(element, shift, bool(reflected))

@@ -1,40 +1,74 @@
-"""The part of the energy variance that lies outside a state's bonds."""
+"""The energy variance, by the number of sites on which H|ψ⟩ leaves a state's bonds."""
+
+from mpsqcnn.groundstate.blocks.mpo import MPOSite
+from mpsqcnn.groundstate.blocks.environments import Environments
+from math import sqrt
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpsqcnn._support.arrays import dagger, triangular_factor
-from mpsqcnn.operators.scaled_mpo import ScaledMPO
-from mpsqcnn.states.environments import Environments, absorb, closing
-from mpsqcnn.states.mps import MPS
+from mpsqcnn.groundstate.algorithms.base import Goal, Run
+from mpsqcnn.groundstate.blocks.decompositions import dominant_states
+from mpsqcnn.groundstate.blocks.states import OpenMPS
+
+_NEGLIGIBLE = 1e-10  # an amplitude, in units of the scale, that adds nothing to any variance here
+_NEAR_LEVEL, _FAR_LEVEL = 4, 10  # in units of the couplings: a typical state beyond a bond, and a high one
+_STILL_TO_GAIN = 3  # times what second-order perturbation theory says
+_MOST_DISCARDED = 1e-4  # a state that loses more is not described by that theory
+_SPARE = 10  # states beyond a small bond, each just below svd_min
+_TOO_MANY = 2  # times as many rows as columns, which are then worth compressing
 
 
-def multi_site_variance(state: MPS, mpo: ScaledMPO) -> float:
-    """The energy variance per site that no change of a single tensor can remove.
+class Variance(NamedTuple):
+    """Per site (Hubig, Haegeman and Schollwöck, arXiv:1711.01104).
 
-    It is the weight of H|ψ⟩ that lies outside the MPS's bonds at both ends of a stretch of two
-    or more sites (Hubig, Haegeman and Schollwöck, arXiv:1711.01104). It shows too small a χ, and
-    also a run that is stuck because two-site updates do not see the longer terms.
+    `one` is the gradient's square, and `two` shows too small a χ. `more` also shows a run that is
+    stuck, because no update of two sites sees the longer terms.
     """
-    left, right = (
-        Environments(state, mpo, from_right=False),
-        Environments(state, mpo, from_right=True),
-    )
-    before, after = left.environments()[0], right.environments()[0][::-1]
-    count, total = len(state.tensors), 0.0
+
+    one: float
+    two: float
+    more: float
+
+
+def variance(run: Run[Any]) -> Variance:
+    around, state, reach = run.environments, run.state, run.mpo.plain.reach
+    if "variance" not in vars(state):
+        vars(state)["variance"] = _variance(state, run.mpo.sites(len(state)), around, reach)
+    return vars(state)["variance"]
+
+
+def _variance(state: Any, sites: list[MPOSite], around: Environments, reach: int) -> Variance:
+    count, parts = len(state), np.zeros(3)
     for first in range(count):
-        centre = left.schmidt[first][:, None, None] * state.tensors[first]
-        basis = left.tensors[first].reshape(-1, centre.shape[2])
-        carried = absorb(before[first], centre, left.w_tensors[first])
-        carried -= basis @ (dagger(basis) @ carried)
-        end = first + mpo.reach
-        for last in range(first + 1, end if left.is_ring else min(end, count)):
-            tensor = state.tensors[last % count]
-            if len(carried) > carried.shape[1]:
-                carried = triangular_factor(carried)
-            crossing = carried.reshape(len(carried), -1, len(tensor))
-            crossing[:, [0, -1]] = 0  # only terms that span the whole stretch take part
-            carried = absorb(crossing, tensor, left.w_tensors[last % count])
-            closed = (carried @ closing(after[last % count])).reshape(len(crossing), -1)
-            rows = tensor.reshape(len(tensor), -1)
-            total += np.linalg.norm(closed - (closed @ dagger(rows)) @ rows) ** 2
-    return float(total / count)
+        carried = sites[first].acting(around.left[first] @ state.centres[first])
+        carried -= state.left[first].matrix @ state.left[first].project(carried)
+        parts[0] += carried.closed(around.right[first]).norm() ** 2
+        end = min(first + reach, count) if isinstance(state, OpenMPS) else first + reach
+        for last in range(first + 1, end):
+            tensor, site = state.right[last % count], sites[last % count]
+            # Only terms that span the whole stretch take part.
+            carried.data[carried.layout.indices % (len(site.left) - 1) == 0] = 0
+            if carried.left.dim > _TOO_MANY * (len(site.left) - 2) * tensor.left.dim:
+                rows = dominant_states(carried.gram(carried), carried.left.dim, _NEGLIGIBLE)[0]
+                carried = rows.project(carried)
+            rows_before, carried = carried.left, site.acting(carried @ tensor)
+            closed = carried.closed(around.right[last % count]).reshaped(rows_before, site.levels)
+            parts[min(last - first, 2)] += (closed - closed.gram(tensor) @ tensor).norm() ** 2
+    return Variance(*(parts / count).tolist())
+
+
+def is_explained(run: Run[Any], found: Variance, goal: Goal) -> bool:
+    """Whether truncating the states of the strongest terms accounts for what longer terms leave."""
+    return found.more < (run.state.chi + _SPARE) * (_FAR_LEVEL * goal.svd_min) ** 2
+
+
+def may_lack_states(run: Run[Any], found: Variance, goal: Goal) -> bool:
+    """Whether it leaves room for a Schmidt value well above svd_min, from the weakest terms."""
+    return found.more > (run.state.chi + _SPARE) * (_NEAR_LEVEL * goal.unit * goal.svd_min) ** 2
+
+
+def promise(run: Run[Any]) -> float:
+    """What a larger χ may gain: each missing state's coupling, times its amplitude."""
+    _, two, more = variance(run)
+    return _STILL_TO_GAIN * sqrt((two + more) * min(run.discarded, _MOST_DISCARDED))

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpsqcnn._support.arrays import Array, dagger
-from mpsqcnn.groundstate.algorithms.lanczos import PENALTY
+from mpsqcnn.groundstate.algorithms.two_site import PENALTY
 from mpsqcnn.operators.scaled_mpo import ScaledMPO
 from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.superpositions import overlaps, superposition
@@ -23,9 +23,9 @@ _BUDGET = 2e10  # their cube, times the sites and the channels: some ten seconds
 class RenormalisedBlock:
     """Left-orthonormal tensors whose last bond lists the states, and the energies of those."""
 
-    def __init__(self, mpo: ScaledMPO, length: int, levels: int, rng: np.random.Generator) -> None:
+    def __init__(self, mpo: ScaledMPO, length: int, levels: int, rng: np.random.Generator, largest: int = _LARGEST) -> None:
         channels = len(mpo.tensors[0])
-        widest = max(2, int(min(_LARGEST, (_BUDGET / length / channels) ** (1 / 3)) / mpo.dim))
+        widest = max(2, int(min(largest, (_BUDGET / length / channels) ** (1 / 3)) / mpo.dim))
         field = rng.normal(size=(channels - 2, 2)) @ [0.3, 0.3j]
         block, self._tensors = np.eye(channels, 1)[:, None], []  # one operator for each channel
         for number, site in enumerate(mpo.sites(0, length)):

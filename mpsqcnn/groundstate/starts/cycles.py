@@ -8,9 +8,9 @@ import numpy as np
 
 from mpsqcnn._support.errors import InputError
 from mpsqcnn.groundstate.starts.block_renormalisation import RenormalisedBlock
-from mpsqcnn.operators.scaled_mpo import ScaledMPO
+from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.states.bulk import repeated
-from mpsqcnn.states.environments import Environments
+from mpsqcnn.states.environments import boundary, grow
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import shift_mismatch
 
@@ -19,12 +19,14 @@ _LENGTH = 3 * LONGEST_PERIOD
 _MATCHED = 8  # sites that must look alike, one period apart
 
 
-def lowest_cycle(mpo: ScaledMPO, rng: np.random.Generator) -> InfiniteMPS | None:
+def lowest_cycle(plain: BlockMPO, largest: int, rng: np.random.Generator) -> InfiniteMPS | None:
     """The stretch of lowest energy after which the open chain's rough ground state repeats."""
-    state = RenormalisedBlock(mpo, _LENGTH, 1, rng).lowest([])
-    side = Environments(state, mpo, from_right=False)
-    pairs = zip(side.schmidt, side.environments()[0], strict=True)
-    energies = np.array([values**2 @ left[:, -1].diagonal().real for values, left in pairs])
+    mpo = plain.plain
+    state = RenormalisedBlock(mpo, _LENGTH, 1, rng, largest).lowest([])
+    left, energies = boundary(1, len(mpo.tensors[0])), np.zeros(_LENGTH)
+    for k, (tensor, site) in enumerate(zip(state.left_tensors, mpo.sites(0, _LENGTH), strict=True)):
+        energies[k] = state.schmidt_values(k) ** 2 @ left[:, -1].diagonal().real
+        left = grow(left, tensor, site)
     sites = 4 if mpo.dim == 2 else 2
     local = state.local_views(sites, range(_LENGTH - sites)).reshape(_LENGTH - sites, -1)
     looks = np.column_stack([local, np.diff(energies)[: len(local)]])

@@ -1,8 +1,11 @@
 """Product states of low energy, which suggest unit cells and starting points."""
 
-from collections.abc import Iterable
+from mpsqcnn.groundstate.algorithms.base import Run
+from mpsqcnn.groundstate.blocks.conversion import product_state
+from mpsqcnn.groundstate.blocks.mpo import BlockMPO
+from mpsqcnn.groundstate.checks.variance import variance
 from math import lcm
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,17 +15,21 @@ from mpsqcnn.operators.scaled_mpo import ScaledMPO
 from mpsqcnn.operators.sites import MAX_CELL
 
 _STARTS = 6
-_STEPS = 60
-_DISTINCT = 3e-3  # in energy per site
+_STEPS = 120
+_FIRST_STEP = 0.15  # safe at unit scale; later ones follow the curvature, however weak
+_LONGEST_MOVE = 0.3  # of one step, so that a start stays in its own valley
+_STATIONARY = 1e-13  # the force at a minimum
+_NOISE = 0.05
+_DISTINCT = 3e-3  # in energy per site, of the weakest coupling
 
 
 class ProductState(NamedTuple):
     energy: float
     vectors: Array
 
-    def resembles(self, other: "ProductState") -> bool:
+    def resembles(self, other: "ProductState", unit: float) -> bool:
         """Equal in energy and in how near neighbours align, as partners under a symmetry are."""
-        if abs(self.energy - other.energy) > _DISTINCT:
+        if abs(self.energy - other.energy) > _DISTINCT * unit:
             return False
         return bool(abs(self._alignment() - other._alignment()).max() < 0.1)
 
@@ -34,26 +41,27 @@ class ProductState(NamedTuple):
 
 
 def local_minima(
-    mpo: ScaledMPO, cell: int | None, rng: np.random.Generator
-) -> dict[int, list[ProductState]]:
-    """Minima of the energy over product states, lowest first, for each cell from the smallest."""
-    minima = {
-        size: _relaxed(mpo, rng.normal(size=(_STARTS, size, mpo.dim, 2)) @ [1, 1j])
-        for size in _trial_cells(mpo, cell)
-    }
-    return {
-        size: distinct(sorted(found, key=lambda minimum: minimum.energy))
-        for size, found in minima.items()
-    }
+    mpo: ScaledMPO, cell: int | None, unit: float, rng: np.random.Generator
+) -> list[ProductState]:
+    """Distinct minima of the energy over product states, each on the smallest cell that has it."""
+    minima = []
+    for size in _trial_cells(mpo, cell):
+        found = _relaxed(mpo, rng.normal(size=(_STARTS, size, mpo.dim, 2)) @ [1, 1j])
+        minima += sorted(found, key=lambda minimum: minimum.energy)
+    kept: list[ProductState] = []
+    for state in minima:
+        if not any(state.resembles(other, unit) for other in kept):
+            kept.append(state)
+    return kept
 
 
 def _trial_cells(mpo: ScaledMPO, cell: int | None) -> list[int]:
-    """The unit cells to consider. TeNPy's two-site update needs at least two sites."""
+    """The unit cells to consider."""
     if cell is None:
         periods = range(2, (12 if mpo.has_tails else min(max(6, 2 * mpo.reach - 2), 12)) + 1)
-        cells = {lcm(mpo.cell, period) for period in (mpo.cell, *periods)} - {1}
+        cells = {lcm(mpo.cell, period) for period in (mpo.cell, *periods)}
         return sorted(size for size in cells if size <= max(MAX_CELL, mpo.cell))
-    return [max(cell, 2)]
+    return [cell]
 
 
 def _relaxed(mpo: ScaledMPO, starts: Array) -> list[ProductState]:
@@ -66,38 +74,30 @@ def _relaxed(mpo: ScaledMPO, starts: Array) -> list[ProductState]:
     return [ProductState(_relax(v, w_tensors, entries, mpo.reach), v) for v in starts]
 
 
-def distinct(states: Iterable[ProductState]) -> list[ProductState]:
-    """Those that resemble no earlier one."""
-    kept: list[ProductState] = []
-    for state in states:
-        if not any(map(state.resembles, kept)):
-            kept.append(state)
-    return kept
+def shaken(vectors: Array, mpo: BlockMPO, unit: float, is_ring: bool, rng: np.random.Generator) -> Run[Any]:
+    """A run from near a product state, since a start with a symmetry would keep it.
 
-
-def roughened(
-    vectors: Array, mpo: ScaledMPO, rng: np.random.Generator, chi: int = 4
-) -> list[Array]:
-    """Tensors near a product state, with no symmetry and a little of every fluctuation.
-
-    A symmetric start leads to cat states and entangled edges, and an unentangled one hides
-    the terms of range three and more from a two-site update.
+    An eigenstate is left alone: where only a weak field holds it, it would be slow to come back.
     """
-    tensors = 0.1 * rng.normal(size=(len(vectors), chi, vectors.shape[1], chi, 2)) @ [1, 1j]
-    tensors[:, 0, :, 0] += vectors
-    return [t[:, :dim] for t, dim in zip(tensors, mpo.dims(len(tensors)), strict=True)]
+
+    def run_from(sites: Array) -> Run[Any]:
+        cut = [vector[:dim] for vector, dim in zip(sites, mpo.plain.dims(len(sites)), strict=True)]
+        return Run(mpo, product_state(cut, mpo, is_ring))
+
+    noise = _NOISE * min(1, np.sqrt(sum(variance(run_from(vectors)))) / unit)
+    return run_from(vectors + rng.normal(size=(*vectors.shape, 2)) @ [noise, 1j * noise])
 
 
 @kernel
 def _relax(vectors: Array, w_tensors: Array, entries: Array, reach: int) -> float:
-    """Gradient descent in place. Returns the energy per site."""
+    """Descent in place, by the steps of Barzilai and Borwein. Returns the energy per site."""
     cell, channels, _, dim, _ = w_tensors.shape
     means = np.zeros((cell, channels, channels), np.complex128)
     left = np.zeros((cell, channels), np.complex128)
     right = np.zeros((cell, channels), np.complex128)
-    force = np.zeros(dim, np.complex128)
-    energy = 0.0
-    for _ in range(_STEPS):
+    forces, earlier = np.zeros((cell, dim), np.complex128), np.zeros((cell, dim), np.complex128)
+    energy, length = 0.0, _FIRST_STEP
+    for iteration in range(_STEPS):
         means[:] = 0
         for i in range(cell):
             norm = 0.0
@@ -119,8 +119,9 @@ def _relax(vectors: Array, w_tensors: Array, entries: Array, reach: int) -> floa
                     ahead += left[i, a] * means[i, a, b]
                     behind += means[j, b, a] * right[j, a]
                 left[(i + 1) % cell, b], right[j - 1, b] = ahead, behind
-        energy = 0.0
+        energy = size = before = overlap = 0.0
         for i in range(cell):
+            force = forces[i]
             force[:] = 0
             for k in range(len(entries)):
                 a, b, s, t = entries[k, 0], entries[k, 1], entries[k, 2], entries[k, 3]
@@ -131,5 +132,19 @@ def _relax(vectors: Array, w_tensors: Array, entries: Array, reach: int) -> floa
             for s in range(dim):
                 mean += vectors[i, s].conjugate() * force[s]
             for s in range(dim):
-                vectors[i, s] -= 0.15 * (force[s] - mean * vectors[i, s])
+                force[s] -= mean * vectors[i, s]
+                size += abs(force[s]) ** 2
+                before += abs(earlier[i, s]) ** 2
+                overlap += (earlier[i, s].conjugate() * force[s]).real
+                earlier[i, s] = force[s]
+        if size < _STATIONARY**2 or iteration == _STEPS - 1:
+            break
+        if before > overlap:
+            length *= (before - overlap) / (before - 2 * overlap + size)
+        elif iteration:  # the energy curves downwards
+            length = np.inf
+        length = min(length, _LONGEST_MOVE * np.sqrt(cell / size))
+        for i in range(cell):
+            for s in range(dim):
+                vectors[i, s] -= length * forces[i, s]
     return energy

@@ -17,7 +17,10 @@ from mpsqcnn.operators.spins import from_weights
 _FIRST_CLUSTERS = 6  # the shortest ones are always searched with
 _WEAKEST = 1e-3  # a cluster is scaled up to norm 1, but by no more than the inverse of this
 _STEPS = 80
-_PATIENCE = 5  # steps in which a start must lose a tenth of its residual, or be dropped
+_PATIENCE, _PROGRESS = 5, 0.9  # steps, and the share of its residual that a start may keep over them
+NEAR = 0.2  # of H: a stronger bias shows among the lowest product states
+_STRONGEST = 16  # clusters, which decide what is nearly a symmetry
+_AT_REST = 1e-6  # a step this short changes an energy by rounding error
 _SOLVED = 1e-2 * TOLERANCE / _WEAKEST
 _SAME_LEVEL = 1e-5
 
@@ -60,9 +63,28 @@ class Search:
             self._activate([*self._active, worst])
         return None
 
-    def _activate(self, keys: Sequence[Key]) -> None:
+    def near_solutions(self, antiunitary: bool, starts: int) -> Batch:
+        """Operations that change H by less than `NEAR` of it, and by less than any close by.
+
+        Here each cluster counts by its true size, so that a weak one may be broken.
+        """
+        clusters, sizes = self._equations.clusters, self._equations.sizes
+        self._activate(sorted(clusters, key=lambda key: -sizes[key])[:_STRONGEST], weakest=1.0)
+        batch = self._starts(clusters, antiunitary, starts, NEAR)
+        assert batch  # conjugation keeps the levels of each marginal
+        size = np.zeros(starts)
+        for step in range(_STEPS * bool(clusters)):
+            earlier, (size, length, batch) = size, self._step(clusters, batch, antiunitary)
+            if step >= _PATIENCE:
+                hopeful = size < np.maximum(NEAR, _PROGRESS * earlier)
+                size, length, batch = size[hopeful], length[hopeful], [u[hopeful] for u in batch]
+            if length.max(initial=0) < _AT_REST:
+                break
+        return [u[size < NEAR] for u in batch]
+
+    def _activate(self, keys: Sequence[Key], weakest: float = _WEAKEST) -> None:
         self._active = list(dict.fromkeys(keys))
-        self._scales = [1 / max(self._equations.sizes[key], _WEAKEST) for key in self._active]
+        self._scales = [1 / max(self._equations.sizes[key], weakest) for key in self._active]
         if self._active:
             pairs = zip(self._active, self._scales, strict=True)
             jacobian = np.vstack([scale * self._equations.jacobian(key) for key, scale in pairs])
@@ -70,37 +92,42 @@ class Search:
             kept = values > 10 * TOLERANCE
             self._svd = u[:, kept], values[kept], vh[kept]
 
+    def _step(self, moved: Keyed, batch: Batch, antiunitary: bool) -> tuple[Array, Array, Batch]:
+        """Each operation's residual, the length of its step, and where that leads."""
+        left, values, right = self._svd
+        parts = self._equations.residuals(moved, self._active, batch, antiunitary)
+        residual = np.hstack([s * part for s, part in zip(self._scales, parts, strict=True)])
+        size = np.linalg.norm(residual, axis=1)
+        # Damping by the residual lets the strong terms settle before the weak ones pull.
+        move = -(residual @ left * values / (values**2 + size[:, None] ** 2)) @ right
+        turns = zip(self._equations.generators(move), batch, strict=True)
+        return size, np.linalg.norm(move, axis=1), [_cayley(a) @ u for a, u in turns]
+
     def _descend(self, moved: Keyed, batch: Batch, antiunitary: bool) -> Batch:
-        (left, values, right), earlier = self._svd, np.full(len(batch[0]), np.inf)
-        solved = [[u[:0]] for u in batch]
+        solved, earlier = [[u[:0]] for u in batch], np.full(len(batch[0]), np.inf)
         for step in range(_STEPS):
-            parts = self._equations.residuals(moved, self._active, batch, antiunitary)
-            residual = np.hstack([s * part for s, part in zip(self._scales, parts, strict=True)])
-            size = np.linalg.norm(residual, axis=1)
-            # Damping by the residual lets the strong terms settle before the weak ones pull.
-            move = -(residual @ left * values / (values**2 + size[:, None] ** 2)) @ right
-            batch = [
-                _cayley(a) @ u for a, u in zip(self._equations.generators(move), batch, strict=True)
-            ]
+            size, _, batch = self._step(moved, batch, antiunitary)
             for found, u in zip(solved, batch, strict=True):
                 found.append(u[size < _SOLVED])
             going = size >= _SOLVED
             if step % _PATIENCE == _PATIENCE - 1:
-                going, earlier = going & (size < 0.9 * earlier), size
+                going, earlier = going & (size < _PROGRESS * earlier), size
             batch, earlier = [u[going] for u in batch], earlier[going]
             if not going.any():
                 break
         return [np.concatenate(found) for found in solved]
 
-    def _starts(self, moved: Keyed, antiunitary: bool, count: int) -> Batch | None:
+    def _starts(
+        self, moved: Keyed, antiunitary: bool, count: int, same_level: float = _SAME_LEVEL
+    ) -> Batch | None:
         """Random unitaries, among those that map each site's marginal onto the original's."""
         batch = []
         for site in range(self._equations.period):
             levels, to = np.linalg.eigh(self._marginal(self._equations.clusters, site))
             others, fro = np.linalg.eigh(self._marginal(moved, site))
-            if abs(levels - others).max() > _SAME_LEVEL:
+            if abs(levels - others).max() > same_level:
                 return None
-            block = np.cumsum(np.diff(levels, prepend=levels[0]) > _SAME_LEVEL)
+            block = np.cumsum(np.diff(levels, prepend=levels[0]) > same_level)
             noise = self._rng.normal(size=(count, *to.shape, 2)) @ [1, 1j]
             inside = nearest_unitary(noise * (block[:, None] == block))
             batch.append(to @ inside @ (fro.T if antiunitary else dagger(fro)))

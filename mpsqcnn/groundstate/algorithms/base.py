@@ -1,0 +1,118 @@
+"""What every algorithm is given, what it changes, and how algorithms chain."""
+
+import logging
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from math import inf
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
+
+from mpsqcnn.groundstate.algorithms.outcome import Outcome
+from mpsqcnn.groundstate.blocks.environments import EXACT, Environments, environments
+from mpsqcnn.groundstate.blocks.mpo import BlockMPO
+from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
+
+State = TypeVar("State", UniformMPS, OpenMPS)
+logger = logging.getLogger("mpsqcnn.solver")
+
+
+@dataclass(frozen=True)
+class Goal:
+    """When an algorithm may stop.
+
+    - `chi`, `svd_min`: it raises χ up to the first, until what it discards is below the second.
+    - `unit`: the weakest coupling or gap that matters, in units of H's scale. A gradient of
+      `svd_min` times this moves the state by no more than truncation does.
+    - `rough`: it need only show where the state is going, since more is to follow.
+    """
+
+    chi: int
+    svd_min: float
+    unit: float = 1.0
+    max_sweeps: float = inf
+    max_correlation_length: float = inf
+    rough: bool = False
+
+    def up_to(self, chi: int | None) -> Self:
+        return self if chi is None or chi >= self.chi else replace(self, chi=chi, rough=True)
+
+
+@dataclass(eq=False)
+class Run(Generic[State]):
+    """One start, as far as it has come. Energies are per site, in units of H's scale.
+
+    - `avoided`: lower levels of an open chain.
+    - `chi`: the highest limit on χ that it has been run under.
+    - `discarded`, `saturated`: the weight that truncation loses, and whether χ is the cause.
+    - `gradient`, `residual`: the norm of the last one, and how far the state was still to move.
+    - `penalty`: what its overlap with the avoided levels costs.
+    - `stalled`: a check has found that longer terms want states which no bond holds.
+    """
+
+    mpo: BlockMPO
+    state: State
+    avoided: tuple[OpenMPS, ...] = ()
+    chi: int = 0
+    sweeps: int = 0
+    discarded: float = 0.0
+    saturated: bool = False
+    gradient: float = 1.0
+    residual: float = 1.0
+    penalty: float = 0.0
+    stalled: bool = False
+    guess: Environments | None = None
+    _measured: State | None = field(default=None, repr=False)
+
+    @property
+    def environments(self) -> Environments:
+        """The exact ones of the current state."""
+        if self.guess is None or self._measured is not self.state:
+            self.guess = environments(self.state, self.mpo, guess=self.guess)
+            self._measured = self.state
+        return self.guess
+
+    @property
+    def energy(self) -> float:
+        return self.environments.energy
+
+    def count_sweep(self, algorithm: str, chi: int, energy: float, **figures: float) -> None:
+        self.sweeps += 1
+        if logger.isEnabledFor(logging.INFO):
+            plain = self.mpo.plain
+            energy = energy * plain.scale + plain.mean_offset(len(self.state))
+            details = ", ".join(f"{name} {value:.1e}" for name, value in figures.items())
+            logger.info("%s %d: χ %d, energy %.12g, %s", algorithm, self.sweeps, chi, energy, details)
+
+
+class Algorithm(ABC):
+    """A way to lower a state's energy. `first & second` runs one and then the other."""
+
+    needs_infinite_chain = False
+
+    @abstractmethod
+    def improve(self, run: Run[State], goal: Goal) -> Outcome:
+        # Carries the run towards the goal, in place.
+        ...
+
+    def __and__(self, other: "Algorithm") -> "Algorithm":
+        return Chain((*_stages(self), *_stages(other)))
+
+
+@dataclass(frozen=True)
+class Chain(Algorithm):
+    stages: tuple[Algorithm, ...]
+
+    @property
+    def needs_infinite_chain(self) -> bool:  # type: ignore[override]
+        return any(stage.needs_infinite_chain for stage in self.stages)
+
+    def improve(self, run: Run[State], goal: Goal) -> Outcome:
+        for stage in self.stages:
+            outcome = stage.improve(run, goal)
+        return outcome
+
+    def __repr__(self) -> str:
+        return " & ".join(map(repr, self.stages))
+
+
+def _stages(algorithm: Algorithm) -> tuple[Algorithm, ...]:
+    return algorithm.stages if isinstance(algorithm, Chain) else (algorithm,)

@@ -1,0 +1,84 @@
+"""The iteration of VUMPS, at fixed χ."""
+
+from collections import deque
+from math import inf, sqrt
+
+import numpy as np
+
+from mpsqcnn._support.arrays import Array
+from mpsqcnn.groundstate.algorithms.base import Goal, Run
+from mpsqcnn.groundstate.algorithms.convergence import Anderson
+from mpsqcnn.groundstate.algorithms.two_site import FINE, GAIN
+from mpsqcnn.groundstate.blocks.environments import (
+    EXACT,
+    Environments,
+    environments,
+    local_hamiltonian,
+)
+from mpsqcnn.groundstate.blocks.krylov import lowest_eigenpair
+from mpsqcnn.groundstate.blocks.states import UniformMPS
+import os
+P = lambda n, v: float(os.environ.get(n, v))
+
+_ENVIRONMENT_GAIN = P("EG",100)  # slow modes magnify an environment's error, so it is kept below the gradient
+_FINEST = 1e-12  # a gradient that rounding still lets an iteration reach
+_PATIENCE = 40  # iterations in which the gradient must halve
+_STILL = 5  # iterations over which the local density matrices are watched
+_SOFT = 10  # times the tolerance: the gradient that rearranging the last Schmidt states may leave
+
+
+def relax(run: Run[UniformMPS], goal: Goal, tolerance: float, iterations: float = inf) -> bool:
+    """Iterate until the state is within `tolerance` of its minimum, and say whether it got there.
+
+    That is so once the gradient is below `tolerance` times `goal.unit`. A larger one may remain
+    from modes that only trade the last Schmidt states for others, and move no density matrix.
+    A run that does not get there is left where its gradient was smallest.
+    """
+    last, wanted = min(run.sweeps + iterations, goal.max_sweeps), max(tolerance * goal.unit, _FINEST)
+    gradient, state, around = max(min(run.gradient, sqrt(run.discarded)), wanted), run.state, run.guess
+    anderson, halved, halved_at, views = Anderson(), inf, run.sweeps, deque[Array](maxlen=_STILL + 1)
+    run.gradient = inf if run.sweeps < last else run.gradient
+    while run.sweeps < min(last, halved_at + _PATIENCE):
+        trial = environments(state, run.mpo, max(gradient / _ENVIRONMENT_GAIN, EXACT), around)
+        if (shorter := anderson.retreat(trial.energy)) is not None:
+            state = state.with_flat(shorter)
+            continue
+        better, gradient = _updated(state, run, around := trial, goal, FINE * wanted)
+        run.count_sweep("VUMPS", state.chi, around.energy, gradient=gradient)
+        distance = gradient / wanted * tolerance
+        if wanted < gradient < _SOFT * tolerance:
+            views.append(_local_views(state))
+            if len(views) > _STILL:
+                distance = min(distance, 2 * abs(np.array(views) - views[-1]).max())
+        if distance < tolerance or gradient < P("KEEP",3) * run.gradient:
+            run.state, run.guess, run.residual = state, around, distance
+            run.gradient = min(gradient, run.gradient)
+        if distance < tolerance:
+            return True
+        if gradient < halved / 2:
+            halved, halved_at = gradient, run.sweeps
+        state = state.with_flat(anderson.next(state.flat(), better.flat(), around.energy, gradient))
+    return False
+
+
+def _updated(
+    state: UniformMPS, run: Run[UniformMPS], around: Environments, goal: Goal, floor: float
+) -> tuple[UniformMPS, float]:
+    """Each A_C and C moved towards the lowest state of its own Hamiltonian, and the gradient."""
+    centres, bonds, gradient = [], [], state.gauge_error() * goal.unit
+    for k, site in enumerate(run.mpo.sites(len(state))):
+        for found, tensor, sites, right in (
+            (centres, state.centres[k], [site], around.right[k]),
+            (bonds, state.bonds[k], [], around.right[k - 1]),
+        ):
+            hamiltonian = local_hamiltonian(around.left[k], sites, right, tensor)
+            pair = lowest_eigenpair(hamiltonian, tensor.data, GAIN / goal.unit**P("GP",.35), floor)
+            found.append(tensor.with_data(pair.vector))
+            gradient = max(gradient, pair.first_residual)
+    return UniformMPS(centres, bonds), gradient
+
+
+def _local_views(state: UniformMPS) -> Array:
+    """The entries of the density matrix of each two neighbouring sites."""
+    pairs = (state.centres[k - 1] @ state.right[k] for k in range(len(state)))
+    return np.concatenate([pair.middle_gram().ravel() for pair in pairs])

@@ -1,0 +1,105 @@
+"""Which of an infinite chain's starts deserve more work."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from math import sqrt
+
+import numpy as np
+
+from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.errors import InputError
+from mpsqcnn.groundstate.algorithms.base import Goal, Run
+from mpsqcnn.groundstate.algorithms.dmrg import DMRG, FIRST_CHI
+from mpsqcnn.groundstate.algorithms.vumps import VUMPS
+from mpsqcnn.groundstate.blocks.conversion import approximate_state, dense_state
+from mpsqcnn.groundstate.blocks.states import UniformMPS
+from mpsqcnn.groundstate.checks.variance import promise, variance
+from mpsqcnn.groundstate.problem import Problem
+from mpsqcnn.groundstate.starts.infinite import run_from
+from mpsqcnn.states.bulk import repeated
+from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.mps import shift_mismatch
+
+SAME_ENERGY = 1e-9  # per site, in units of the scale: a little above what truncation costs
+_LAST_CHI = 64  # a rival that has not got lower by then is not waited for
+_ALIKE = 0.02  # in a local density matrix: two rough states that are on their way to the same one
+_OVERLAP = 40  # sites that give the gauge between a state and its translate
+
+UniformRun = Run[UniformMPS]
+
+
+def screened(run: UniformRun, problem: Problem) -> UniformRun:
+    """A short iDMRG, which leaves saddles and poor cells behind, and then one branch of it."""
+    DMRG(FIRST_CHI).improve(run, replace(problem.goal(run.mpo, problem.weakest), rough=True))
+    return on_smallest_cell(run, problem)
+
+
+def on_smallest_cell(run: UniformRun, problem: Problem) -> UniformRun:
+    """The run with its state in canonical form, and no longer than its period."""
+    whole = dense_state(run.state, run.mpo)
+    assert isinstance(whole, InfiniteMPS)
+    states, step = [whole.branches[0]], problem.settings.cell or run.mpo.cell
+    views = np.tile(states[0].local_views(2, range(whole.cell)), (2, 1, 1))
+    for period in range(step, whole.cell, step):
+        if whole.cell % period == 0 and shift_mismatch(views, period).max() < _ALIKE:
+            with suppress(InputError):
+                states.insert(0, repeated(states[0], 0, period, _OVERLAP))
+                break
+    for state in states:
+        found = run_from(state, [run.mpo])
+        if found and (state is states[-1] or found.energy < run.energy + _ALIKE**2):
+            return replace(found, chi=run.chi, sweeps=run.sweeps, discarded=run.discarded, saturated=run.saturated)
+    return run
+
+
+def ranked(runs: Iterable[UniformRun]) -> list[UniformRun]:
+    """The most promising first, and no two that are alike.
+
+    At small χ a longer cell is often a little lower, only because it can share out the truncation.
+    So it comes after any shorter one that is expected to catch up.
+    """
+    if len(ordered := sorted(runs, key=lambda run: run.energy)) == 1:
+        return ordered
+    shorter = [run for run in ordered if len(run.state) < len(ordered[0].state)]
+    hopeful = (run for run in shorter if run.energy - promise(run) < ordered[0].energy + SAME_ENERGY)
+    first = min(hopeful, key=lambda run: len(run.state), default=ordered[0])
+    kept: list[tuple[UniformRun, Array]] = []
+    for run in [first, *(run for run in ordered if run is not first)]:
+        spectra = local_spectra(run)
+        if all(abs(spectra - known).max() > _ALIKE for _, known in kept):
+            kept.append((run, spectra))
+    return [run for run, _ in kept]
+
+
+def overtakes(run: UniformRun, best: UniformRun, goal: Goal, settled: bool) -> bool:
+    """Raise a rival's χ until it is lower than the finished run, or plainly will not be."""
+    chi, spectra = FIRST_CHI, local_spectra(best)
+    while run.energy > best.energy - SAME_ENERGY:
+        slope = sqrt(variance(run).one)
+        hope = promise(run) + (chi == FIRST_CHI) * slope * min(1, slope / goal.unit)
+        if run.energy - hope > best.energy or chi > (_LAST_CHI if settled else 2 * FIRST_CHI):
+            return False
+        if abs(local_spectra(run) - spectra).max() < _ALIKE:
+            return False
+        VUMPS(chi).improve(run, replace(goal, rough=True))
+        chi *= 2
+    return True
+
+
+def is_near(first: UniformRun, second: UniformRun) -> bool:
+    """Whether two states are on one branch, as those of neighbouring points may be."""
+    states = [approximate_state(run.state, run.mpo) for run in (first, second)]
+    if states[0].cell != states[1].cell:
+        return False
+    views = [state.local_views(2, range(state.cell)) for state in states]
+    return bool(abs(views[0] - views[1]).max() < _ALIKE)
+
+
+def local_spectra(run: UniformRun) -> Array:
+    """The same for states that a symmetry maps onto each other, and for no others that are likely."""
+    state = approximate_state(run.state, run.mpo)
+    views = state.local_views(2, range(state.cell))
+    spectra = np.sort(np.linalg.eigvalsh(views), axis=0)[[0, -1]]
+    alignments = [np.vdot(views, np.roll(views, r, 0)).real / len(views) for r in (1, 2, 3)]
+    return np.append(spectra, alignments)

@@ -1,0 +1,88 @@
+"""Gauges of an MPO's channels in which it is real, or in which each channel has a charge.
+
+A symmetry maps the channels' left parts onto each other. Its matrix comes from their overlaps, and
+its eigenvectors are the new channels.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.linalg import eigh
+
+from mpsqcnn._support.arrays import Array, dagger
+from mpsqcnn.operators.scaled_mpo import ScaledMPO
+
+_TAIL_MEMORY = 128  # sites after which the channels of a tail can be told apart
+_PADDING = 1e-13  # keeps a Gram matrix positive
+_DROPPED = 1e-9  # an entry this small, in units of the scale, is an error of the gauge
+
+_Action = Callable[[int, Array], None]
+
+
+def real_gauge(mpo: ScaledMPO) -> ScaledMPO | None:
+    """Real tensors for an MPO with Hermitian channels, or None if conjugation changes it."""
+
+    def transpose(_: int, kets: Array) -> None:
+        kets[1] = kets[1].swapaxes(-1, -2).copy()
+
+    gauges = []
+    for gram, conjugation in _overlaps(mpo, 1, transpose, multiplies=True):
+        signs, vectors = eigh(conjugation.real, gram.real) if len(gram) else (gram, gram)
+        gauges.append(vectors * np.where(signs < 0, 1j, 1))
+    tensors = _gauged(mpo, gauges)
+    if max(abs(tensor.imag).max() for tensor in tensors) > _DROPPED:
+        return None
+    return mpo._replace(tensors=tuple(tensor.real.copy() for tensor in tensors))
+
+
+def charged_gauge(mpo: ScaledMPO, levels: Sequence[Array]) -> tuple[list[Array], list[Array]]:
+    """The tensors, and each bond's charges, given those of the levels of each site of the cell."""
+    moves = [np.moveaxis(q[:, None] - q, -1, 0) for q in levels]
+
+    def commute(site: int, kets: Array) -> None:
+        kets[1:] += moves[site][:, None, None] * kets[0]
+
+    gauges, channels = [], []
+    for gram, *commutators in _overlaps(mpo, len(moves[0]), commute, multiplies=False):
+        generic = sum(np.pi**n * commutator for n, commutator in enumerate(commutators))
+        vectors = eigh(generic, gram)[1] if len(gram) else gram
+        found = np.array([(dagger(vectors) @ c @ vectors).diagonal().real for c in commutators]).T
+        gauges.append(vectors)
+        channels.append(np.pad(found.round().astype(int), ((1, 1), (0, 0))))
+    tensors = _gauged(mpo, gauges)
+    for k, tensor in enumerate(tensors):
+        gained = (channels[(k + 1) % mpo.cell] - channels[k][:, None])[:, :, None, None]
+        forbidden = (gained != np.moveaxis(moves[k], 0, -1)).any(axis=-1)
+        tensor[forbidden] = 0
+    return tensors, channels
+
+
+def _overlaps(mpo: ScaledMPO, count: int, act: _Action, multiplies: bool) -> list[Array]:
+    """On each bond, the Gram matrix of the left parts, and the same with each action between."""
+    size, cell = len(mpo.tensors[0]) - 1, mpo.cell
+    overlaps = [np.zeros((1 + count, size, size), mpo.tensors[0].dtype) for _ in range(cell)]
+    for step in range(cell + mpo.reach + _TAIL_MEMORY * mpo.has_tails):
+        before, tensor = overlaps[step % cell], mpo.tensors[step % cell][:-1, :-1]
+        before[: 1 + multiplies, 0, 0] = 1
+        kets = np.tensordot(before, tensor, 1)
+        act(step % cell, kets)
+        after = np.tensordot(kets, tensor.conj(), ((1, 3, 4), (0, 2, 3))).swapaxes(1, 2)
+        overlaps[(step + 1) % cell][:, 1:, 1:] = after[:, 1:, 1:] / tensor.shape[2]
+    found = []
+    for matrices, parts in zip(overlaps, mpo.parts, strict=True):
+        # Each exponential keeps to itself, since the left parts of two can be nearly parallel.
+        found.append(matrices[:, 1:, 1:] * (parts[:, None] == parts))
+        norms = found[-1][0].diagonal()
+        found[-1][0] += np.diag(_PADDING * norms + (norms == 0))  # some channels only pad the bond
+    return found
+
+
+def _gauged(mpo: ScaledMPO, inner: Sequence[Array]) -> list[Array]:
+    gauges = []
+    for vectors in inner:
+        gauges.append(np.eye(len(vectors) + 2, dtype=vectors.dtype))
+        gauges[-1][1:-1, 1:-1] = vectors / np.linalg.norm(vectors, axis=0)
+    return [
+        np.linalg.solve(left, tensor.transpose(2, 3, 0, 1) @ right).transpose(2, 3, 0, 1).copy()
+        for left, tensor, right in zip(gauges, mpo.tensors, gauges[1:] + gauges[:1], strict=True)
+    ]
