@@ -33,7 +33,7 @@ def symmetric_rivals(run: OpenRun, problem: Problem) -> list[OpenRun]:
     if goal.chi <= PLAIN_CHI or run.discarded < _WIDE * goal.svd_min**2 or run.sweeps >= goal.max_sweeps:
         return []
     count, state = problem.frame.levels[0].shape[1], dense_state(run.state, run.mpo)
-    if count == run.mpo.charge_count:
+    if count == run.mpo.charge_count or not problem.with_charges(count):
         real = ((mpo, embedded(state, mpo)) for mpo in problem.variants(run.mpo) if mpo.is_real)
         return [Run(mpo, found, chi=run.chi) for mpo, found in real if isinstance(found, OpenMPS)][:1]
     mpo, fixed = problem.with_charges(count)[0], run.mpo.charge_count

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from mpsqcnn.groundstate.algorithms.base import Algorithm, Run, logger
+from mpsqcnn.groundstate.algorithms.base import WEAK, Algorithm, Run, logger
 from mpsqcnn.groundstate.algorithms.dmrg import FIRST_CHI
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.checks.criteria import CHECKS, Objection, is_no_cat
@@ -17,7 +17,6 @@ from mpsqcnn.groundstate.starts.infinite import STARTS, disturbed, run_from
 from mpsqcnn.groundstate.symmetrising import symmetrised
 from mpsqcnn.states.infinite import InfiniteMPS
 
-_WEAK = 0.1  # of the strongest coupling: a weaker one may set the gap, and so the tolerances
 _FINISHED = 3  # starts, at most
 _ROUNDS = 12  # of objections, and of what they suggest
 _RESTARTS = 2  # for one kind of objection: a cat of four branches is halved twice
@@ -68,7 +67,7 @@ def _best(attempts: Sequence[Attempt]) -> Attempt:
 
 def _unit(run: UniformRun, problem: Problem) -> float:
     """The weakest coupling, unless a gap shows that it does not matter."""
-    if problem.weakest > _WEAK:
+    if problem.weakest > WEAK:
         return 1.0
     if problem.sector:
         return problem.weakest

@@ -39,7 +39,7 @@ def confirmed(attempt: Attempt, algorithm: Algorithm) -> Attempt:
 
     def margin(potentials: Array) -> float:
         rough = Background(evidence.glance.state, tilted(potentials).plain)
-        gap = band_minimum(rough, rough, 1.0).energy
+        gap = band_minimum(rough, rough, _SEARCH["fatol"]).energy
         return min([gap, *(above - excess @ potentials for above, excess in rivals)])
 
     potentials = np.zeros(len(sector.mean))

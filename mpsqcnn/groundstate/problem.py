@@ -33,6 +33,7 @@ _SYMMETRY_STARTS = 16  # for each level of a site: each of a few images is then 
 PLAIN_CHI = 16  # up to here, charges and real arithmetic would save less than finding them costs
 _REAL_BASES = 4  # a broken state is real in only some of them
 _ALIKE = 1e-9  # two bases that differ by rounding error
+_TAIL_END = 1e-3  # of the strongest cluster
 WEAKEST = 1e-8  # of the scale: the square of anything weaker is lost in rounding
 
 
@@ -48,7 +49,8 @@ def prepared(hamiltonian: Hamiltonian, options: Mapping[str, Any]) -> "Problem":
             f"cell must be a multiple of the Hamiltonian's, {hamiltonian.cell}; got {settings.cell}"
         )
     sector = sector_of(hamiltonian, settings)
-    operator = hamiltonian.as_mpo(length, settings.svd_min / _FIT_MARGIN)
+    weakest = max(hamiltonian.weakest_beside_tails(), _TAIL_END)
+    operator = hamiltonian.as_mpo(length, settings.svd_min * min(1 / _FIT_MARGIN, weakest))
     return Problem(operator, hamiltonian.leading_terms, settings, sector)
 
 
@@ -79,9 +81,9 @@ class Problem:
     @cached_property
     def weakest(self) -> float:
         """The weakest cluster of terms, against the strongest. The far end of a tail is none."""
-        longest = self.mpo.reach if not self.mpo.has_tails else 2
-        sizes = [size for key, size in self._equations.sizes.items() if key[0] <= longest and key[1] == 0]
-        return max(min(sizes) / max(sizes), WEAKEST) if sizes else 1.0
+        sizes = [size for key, size in self._equations.sizes.items() if key[1] == 0]
+        floor = _TAIL_END if self.mpo.has_tails else WEAKEST
+        return max(min(sizes) / max(sizes), floor) if sizes else 1.0
 
     @cached_property
     def near_symmetries(self) -> list[Element]:
@@ -157,8 +159,8 @@ class Problem:
         found = replace(self.plain, tensors=gauged.tensors, levels=levels, bases=bases)
         if not found.charge_count:
             return found
-        tensors, channels = charged_gauge(gauged, found.charges(gauged.cell))
-        return replace(found, tensors=tensors, channels=channels)
+        charged = charged_gauge(gauged, found.charges(gauged.cell))
+        return charged and replace(found, tensors=charged[0], channels=charged[1])
 
     @cached_property
     def _equations(self) -> Equations:

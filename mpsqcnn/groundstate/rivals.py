@@ -9,7 +9,7 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
-from mpsqcnn.groundstate.algorithms.base import Goal, Run
+from mpsqcnn.groundstate.algorithms.base import ALIKE, Goal, Run
 from mpsqcnn.groundstate.algorithms.dmrg import DMRG, FIRST_CHI
 from mpsqcnn.groundstate.algorithms.vumps import VUMPS
 from mpsqcnn.groundstate.blocks.conversion import approximate_state, dense_state
@@ -23,33 +23,19 @@ from mpsqcnn.states.mps import shift_mismatch
 
 SAME_ENERGY = 1e-9  # per site, in units of the scale: a little above what truncation costs
 _LAST_CHI = 64  # a rival that has not got lower by then is not waited for
-_ALIKE = 0.02  # in a local density matrix: two rough states that are on their way to the same one
-_OVERLAP = 40  # sites that give the gauge between a state and its translate
+import os
+P = lambda n, v: float(os.environ.get(n, v))
 
 UniformRun = Run[UniformMPS]
 
 
 def screened(run: UniformRun, problem: Problem) -> UniformRun:
-    """A short iDMRG, which leaves saddles and poor cells behind, and then one branch of it."""
+    """A short iDMRG, which leaves saddles and poor cells behind."""
     DMRG(FIRST_CHI).improve(run, replace(problem.goal(run.mpo, problem.weakest), rough=True))
-    return on_smallest_cell(run, problem)
-
-
-def on_smallest_cell(run: UniformRun, problem: Problem) -> UniformRun:
-    """The run with its state in canonical form, and no longer than its period."""
-    whole = dense_state(run.state, run.mpo)
-    assert isinstance(whole, InfiniteMPS)
-    states, step = [whole.branches[0]], problem.settings.cell or run.mpo.cell
-    views = np.tile(states[0].local_views(2, range(whole.cell)), (2, 1, 1))
-    for period in range(step, whole.cell, step):
-        if whole.cell % period == 0 and shift_mismatch(views, period).max() < _ALIKE:
-            with suppress(InputError):
-                states.insert(0, repeated(states[0], 0, period, _OVERLAP))
-                break
-    for state in states:
-        found = run_from(state, [run.mpo])
-        if found and (state is states[-1] or found.energy < run.energy + _ALIKE**2):
-            return replace(found, chi=run.chi, sweeps=run.sweeps, discarded=run.discarded, saturated=run.saturated)
+    if P("BR",0):
+        found = run_from(dense_state(run.state, run.mpo).branches[0], [run.mpo])
+        run.state = found.state if found else run.state
+    run.shorten(problem.settings.cell or run.mpo.cell)
     return run
 
 
@@ -67,7 +53,7 @@ def ranked(runs: Iterable[UniformRun]) -> list[UniformRun]:
     kept: list[tuple[UniformRun, Array]] = []
     for run in [first, *(run for run in ordered if run is not first)]:
         spectra = local_spectra(run)
-        if all(abs(spectra - known).max() > _ALIKE for _, known in kept):
+        if all(abs(spectra - known).max() > ALIKE for _, known in kept):
             kept.append((run, spectra))
     return [run for run, _ in kept]
 
@@ -80,7 +66,7 @@ def overtakes(run: UniformRun, best: UniformRun, goal: Goal, settled: bool) -> b
         hope = promise(run) + (chi == FIRST_CHI) * slope * min(1, slope / goal.unit)
         if run.energy - hope > best.energy or chi > (_LAST_CHI if settled else 2 * FIRST_CHI):
             return False
-        if abs(local_spectra(run) - spectra).max() < _ALIKE:
+        if abs(local_spectra(run) - spectra).max() < ALIKE:
             return False
         VUMPS(chi).improve(run, replace(goal, rough=True))
         chi *= 2
@@ -93,7 +79,7 @@ def is_near(first: UniformRun, second: UniformRun) -> bool:
     if states[0].cell != states[1].cell:
         return False
     views = [state.local_views(2, range(state.cell)) for state in states]
-    return bool(abs(views[0] - views[1]).max() < _ALIKE)
+    return bool(abs(views[0] - views[1]).max() < ALIKE)
 
 
 def local_spectra(run: UniformRun) -> Array:

@@ -27,7 +27,7 @@ from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_state
 
 _TRUNCATION_ERROR = 10  # the infidelity per site and correlation length, over the discarded weight
-_CAT = 1e3  # a correlation length from which a state may have several branches
+_CAT = 1e6  # a correlation length from which a state may have several branches
 
 
 def ground_state(
@@ -124,12 +124,8 @@ def _infinite_result(attempt: Attempt) -> GroundState[InfiniteMPS]:
     evidence, outcome = attempt
     run, problem, energy = evidence.run, evidence.problem, evidence.energy
     reliable = outcome in (Outcome.SETTLED, Outcome.CHI)
-    if reliable or (evidence.correlation_length < _CAT and run.residual < 1):
-        state = injective_state(run.state, run.mpo)
-    else:
-        state = dense_state(run.state, run.mpo)  # type: ignore[assignment]
-    if run.residual > evidence.goal.svd_min and not reliable:
-        energy = Background(state.branches[0], problem.plain).energy
+    convert = injective_state if evidence.correlation_length < _CAT else dense_state
+    state: Any = convert(run.state, run.mpo)
     closes = attempt.settled and not problem.sector and evidence.gap.is_closed
     error = _TRUNCATION_ERROR * run.discarded + run.residual**2 + evidence.goal.svd_min**2
     accuracy = error * max(1.0, evidence.correlation_length) if reliable and not closes else 1.0

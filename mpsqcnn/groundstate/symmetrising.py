@@ -11,11 +11,11 @@ from mpsqcnn.groundstate.algorithms.vumps import VUMPS
 from mpsqcnn.groundstate.blocks.conversion import approximate_state
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.problem import PLAIN_CHI, Problem
-from mpsqcnn.groundstate.rivals import UniformRun, on_smallest_cell, ranked, screened
+from mpsqcnn.groundstate.rivals import UniformRun, ranked, screened
 from mpsqcnn.groundstate.starts.infinite import arrangements, run_from
 from mpsqcnn.states.infinite import InfiniteMPS
 
-_WIDE = 10  # times svd_min: a smallest Schmidt value that foretells a χ well beyond the present one
+_WIDE = 40  # times svd_min: a smallest Schmidt value that foretells a χ well beyond the present one
 _LONGEST_CELL = 12  # that a density may ask for
 _COMMENSURATE = 0.02  # how far from a whole number a cell's charge may be at small χ
 
@@ -39,17 +39,18 @@ def symmetrised(run: UniformRun, problem: Problem, unit: float) -> UniformRun | 
         VUMPS(PLAIN_CHI).improve(run, goal)
     if run.sweeps >= goal.max_sweeps or not is_wide():
         return None
+    run.shorten(problem.settings.cell or run.mpo.cell)
     count = problem.frame.levels[0].shape[1]
     found = _with_charges(run, problem, count, unit) if count > run.mpo.charge_count else None
-    if found := found or _made_real(on_smallest_cell(run, problem), problem):
+    if found := found or _made_real(run, problem):
         arithmetic = "real" if found.mpo.is_real else "complex"
         logger.info("%d charges, %s, cell %d", found.mpo.charge_count, arithmetic, len(found.state))
     return found
 
 
 def _with_charges(run: UniformRun, problem: Problem, count: int, unit: float) -> UniformRun | None:
-    mpo, state = problem.with_charges(count)[0], approximate_state(run.state, run.mpo)
-    if not (density := _density(state, mpo, problem.settings.cell)):
+    mpo, state = next(iter(problem.with_charges(count)), None), approximate_state(run.state, run.mpo)
+    if not mpo or not (density := _density(state, mpo, problem.settings.cell)):
         return None
     total, sites = density
     cells = sorted({max(sites, 2), max(lcm(sites, state.cell), 2)})
@@ -57,7 +58,8 @@ def _with_charges(run: UniformRun, problem: Problem, count: int, unit: float) ->
     # How the charges lie on the bonds is slow to change, and shows only beyond the smallest χ.
     for rival in rivals:
         VUMPS(2 * PLAIN_CHI).improve(rival, replace(problem.goal(mpo, unit), rough=True))
-    return on_smallest_cell(ranked(rivals)[0], problem) if rivals else None
+        rival.shorten(problem.settings.cell or mpo.cell)
+    return ranked(rivals)[0] if rivals else None
 
 
 def _made_real(run: UniformRun, problem: Problem) -> UniformRun | None:

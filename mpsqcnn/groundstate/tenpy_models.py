@@ -46,6 +46,7 @@ class TenpyHamiltonian(Hamiltonian):
             raise InputError(f"{what} may have {most} sites, not {len(sites)}")
         self.sites = shortest_pattern(sites) if theirs.finite else cyclic_pattern(sites)
         self.cell, self.dim, self.terms = len(sites), max(site.dim for site in sites), ()
+        self._tails = []
         if self.dim > MAX_DIM:
             raise InputError(f"a site may have {MAX_DIM} levels, not {self.dim}")
         require_channels(max(theirs.chi), self.dim, slack=2)

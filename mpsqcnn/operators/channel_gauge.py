@@ -26,8 +26,8 @@ def real_gauge(mpo: ScaledMPO) -> ScaledMPO | None:
         kets[1] = kets[1].swapaxes(-1, -2).copy()
 
     gauges = []
-    for gram, conjugation in _overlaps(mpo, 1, transpose, multiplies=True):
-        signs, vectors = eigh(conjugation.real, gram.real) if len(gram) else (gram, gram)
+    for (gram, conjugation), parts in zip(_overlaps(mpo, 1, transpose, True), mpo.parts, strict=True):
+        signs, vectors = _eigensystem(conjugation.real, gram.real, parts)
         gauges.append(vectors * np.where(signs < 0, 1j, 1))
     tensors = _gauged(mpo, gauges)
     if max(abs(tensor.imag).max() for tensor in tensors) > _DROPPED:
@@ -35,7 +35,7 @@ def real_gauge(mpo: ScaledMPO) -> ScaledMPO | None:
     return mpo._replace(tensors=tuple(tensor.real.copy() for tensor in tensors))
 
 
-def charged_gauge(mpo: ScaledMPO, levels: Sequence[Array]) -> tuple[list[Array], list[Array]]:
+def charged_gauge(mpo: ScaledMPO, levels: Sequence[Array]) -> tuple[list[Array], list[Array]] | None:
     """The tensors, and each bond's charges, given those of the levels of each site of the cell."""
     moves = [np.moveaxis(q[:, None] - q, -1, 0) for q in levels]
 
@@ -43,9 +43,10 @@ def charged_gauge(mpo: ScaledMPO, levels: Sequence[Array]) -> tuple[list[Array],
         kets[1:] += moves[site][:, None, None] * kets[0]
 
     gauges, channels = [], []
-    for gram, *commutators in _overlaps(mpo, len(moves[0]), commute, multiplies=False):
+    overlaps = _overlaps(mpo, len(moves[0]), commute, multiplies=False)
+    for (gram, *commutators), parts in zip(overlaps, mpo.parts, strict=True):
         generic = sum(np.pi**n * commutator for n, commutator in enumerate(commutators))
-        vectors = eigh(generic, gram)[1] if len(gram) else gram
+        vectors = _eigensystem(generic, gram, parts)[1]
         found = np.array([(dagger(vectors) @ c @ vectors).diagonal().real for c in commutators]).T
         gauges.append(vectors)
         channels.append(np.pad(found.round().astype(int), ((1, 1), (0, 0))))
@@ -53,6 +54,8 @@ def charged_gauge(mpo: ScaledMPO, levels: Sequence[Array]) -> tuple[list[Array],
     for k, tensor in enumerate(tensors):
         gained = (channels[(k + 1) % mpo.cell] - channels[k][:, None])[:, :, None, None]
         forbidden = (gained != np.moveaxis(moves[k], 0, -1)).any(axis=-1)
+        if abs(tensor[forbidden]).max(initial=0) > _DROPPED:
+            return None
         tensor[forbidden] = 0
     return tensors, channels
 
@@ -68,13 +71,18 @@ def _overlaps(mpo: ScaledMPO, count: int, act: _Action, multiplies: bool) -> lis
         act(step % cell, kets)
         after = np.tensordot(kets, tensor.conj(), ((1, 3, 4), (0, 2, 3))).swapaxes(1, 2)
         overlaps[(step + 1) % cell][:, 1:, 1:] = after[:, 1:, 1:] / tensor.shape[2]
-    found = []
-    for matrices, parts in zip(overlaps, mpo.parts, strict=True):
-        # Each exponential keeps to itself, since the left parts of two can be nearly parallel.
-        found.append(matrices[:, 1:, 1:] * (parts[:, None] == parts))
-        norms = found[-1][0].diagonal()
-        found[-1][0] += np.diag(_PADDING * norms + (norms == 0))  # some channels only pad the bond
-    return found
+    return [matrices[:, 1:, 1:] for matrices in overlaps]
+
+
+def _eigensystem(action: Array, gram: Array, parts: Array) -> tuple[Array, Array]:
+    """Each exponential keeps to itself, since the left parts of two can be nearly parallel."""
+    norms = gram.diagonal()
+    gram = gram + np.diag(_PADDING * norms + (norms == 0))  # some channels only pad the bond
+    values, vectors = np.zeros(len(gram)), np.zeros_like(gram)
+    for part in np.unique(parts):
+        block = np.ix_(parts == part, parts == part)
+        values[parts == part], vectors[block] = eigh(action[block], gram[block])
+    return values, vectors
 
 
 def _gauged(mpo: ScaledMPO, inner: Sequence[Array]) -> list[Array]:

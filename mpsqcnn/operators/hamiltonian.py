@@ -114,6 +114,12 @@ class Hamiltonian:
         tails = open_mpo(self._tails, self.sites, length)
         return total([self._short_range.opened(length), tails]).checked()
 
+    def weakest_beside_tails(self) -> float:
+        # The weakest short-range coupling against the strongest long-range one, and at most 1.
+        strongest = max((abs(tail.leading_values()).max() for tail in self._tails), default=0)
+        sizes = [abs(term.coefficients).max() for term in self.terms if not term.is_tail]
+        return min([1.0, *(size / strongest for size in sizes if 0 < size < strongest)])
+
     @cached_property
     def leading_terms(self) -> MPO:
         # What symmetries are judged on: exact, with each tail cut off.

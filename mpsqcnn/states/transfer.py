@@ -49,7 +49,7 @@ def leading_eigenpairs(
     """Up to `count` eigenvalues of largest modulus, in that order, with their eigenvectors."""
     size = int(np.prod(shape))
     on_vectors = partial(_on_vector, apply, shape)
-    if size <= _DENSE_UP_TO:
+    if size <= max(_DENSE_UP_TO, 4 * count):
         values, vectors = _dense_eigenpairs(on_vectors, size)
     else:
         start = np.random.default_rng(0).normal(size=(size, 2)) @ [1, 1j]
@@ -67,7 +67,7 @@ def _arnoldi(apply: Map, start: Array, count: int, tolerance: float) -> tuple[Ar
     """ARPACK, with ever more vectors while many eigenvalues of nearly one modulus stop it."""
     size = len(start)
     operator = LinearOperator((size, size), apply, dtype=complex)
-    attempts = (count, tolerance, 20, 100), (count + 4, 1e-8, 80, 300), (count + 40, 1e-6, 240, 100)
+    attempts = (count, tolerance, max(20, 3 * count), 100), (count + 4, 1e-8, 80, 300), (count + 40, 1e-6, 240, 100)
     with one_blas_thread():
         for wanted, tol, vectors, restarts in attempts:
             with suppress(ArpackError):

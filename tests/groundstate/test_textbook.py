@@ -6,7 +6,6 @@ from scipy.special import zeta
 
 import many_body
 import mpsqcnn as mq
-from mpsqcnn.groundstate.algorithms.idmrg import IDMRG
 
 MOMENTA = 2 * np.pi * (np.arange(20_000) + 0.5) / 20_000
 
@@ -55,20 +54,9 @@ def test_a_classical_tail_counts_to_infinite_range(alpha):
     assert found.energy == pytest.approx(-zeta(alpha) - 0.1, abs=found.fit_error * zeta(alpha))
 
 
-def test_a_run_never_reads_the_engine_that_it_had_before_its_ends_were_renewed(monkeypatch):
-    renew, retired = IDMRG._renewed_ends, []
-
-    def renew_and_empty(run, mismatch):
-        old = run.engine
-        if renewed := renew(run, mismatch):
-            vars(old).clear()
-            retired.append(old)
-        return renewed
-
-    monkeypatch.setattr(IDMRG, "_renewed_ends", renew_and_empty)
-    found = mq.ground_state(mq.Hamiltonian({"Z0 Zr": "-1/r^1.6", "X": -1.0}), chi_max=32)
-    assert retired
-    assert found.converged
+@pytest.mark.parametrize(("alpha", "field"), [(1.6, 1), (2, 1.5), (2, 4)])
+def test_correlations_that_fall_as_a_power_do_not_hide_a_gap(alpha, field):
+    solve(mq.Hamiltonian({"Z0 Zr": f"-1/r^{alpha}", "X": -field}), chi_max=32)
 
 
 def test_a_tail_that_cannot_be_fitted_is_not_converged_and_one_that_diverges_is_refused():

@@ -12,6 +12,8 @@ from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
 
 State = TypeVar("State", UniformMPS, OpenMPS)
+WEAK = 0.03  # of the strongest coupling: a weaker one may set the gap, and so the tolerances
+ALIKE = 0.02  # in a local density matrix: two rough states that are on their way to the same one
 logger = logging.getLogger("mpsqcnn.solver")
 
 
@@ -73,6 +75,12 @@ class Run(Generic[State]):
     @property
     def energy(self) -> float:
         return self.environments.energy
+
+    def shorten(self, step: int) -> None:
+        """Move to the shortest multiple of `step` sites that the state repeats in."""
+        state = self.state
+        if isinstance(state, UniformMPS) and (period := state.period(step, ALIKE)) < len(state):
+            self.state = state.shortened(period) or state
 
     def count_sweep(self, algorithm: str, chi: int, energy: float, **figures: float) -> None:
         self.sweeps += 1

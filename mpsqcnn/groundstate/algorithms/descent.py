@@ -40,14 +40,15 @@ def relax(run: Run[UniformMPS], goal: Goal, tolerance: float, iterations: float 
     run.gradient = inf if run.sweeps < last else run.gradient
     while run.sweeps < min(last, halved_at + _PATIENCE):
         trial = environments(state, run.mpo, max(gradient / _ENVIRONMENT_GAIN, EXACT), around)
-        if (shorter := anderson.retreat(trial.energy)) is not None:
+        energy = trial.energy + trial.mismatch / 2
+        if (shorter := anderson.retreat(energy)) is not None:
             state = state.with_flat(shorter)
             continue
         better, gradient = _updated(state, run, around := trial, goal, FINE * wanted)
         run.count_sweep("VUMPS", state.chi, around.energy, gradient=gradient)
         distance = gradient / wanted * tolerance
         if wanted < gradient < _SOFT * tolerance:
-            views.append(_local_views(state))
+            views.append(np.concatenate([view.ravel() for view in state.pair_views()]))
             if len(views) > _STILL:
                 distance = min(distance, 2 * abs(np.array(views) - views[-1]).max())
         if distance < tolerance or gradient < P("KEEP",3) * run.gradient:
@@ -57,7 +58,7 @@ def relax(run: Run[UniformMPS], goal: Goal, tolerance: float, iterations: float 
             return True
         if gradient < halved / 2:
             halved, halved_at = gradient, run.sweeps
-        state = state.with_flat(anderson.next(state.flat(), better.flat(), around.energy, gradient))
+        state = state.with_flat(anderson.next(state.flat(), better.flat(), energy, gradient))
     return False
 
 
@@ -76,9 +77,3 @@ def _updated(
             found.append(tensor.with_data(pair.vector))
             gradient = max(gradient, pair.first_residual)
     return UniformMPS(centres, bonds), gradient
-
-
-def _local_views(state: UniformMPS) -> Array:
-    """The entries of the density matrix of each two neighbouring sites."""
-    pairs = (state.centres[k - 1] @ state.right[k] for k in range(len(state)))
-    return np.concatenate([pair.middle_gram().ravel() for pair in pairs])

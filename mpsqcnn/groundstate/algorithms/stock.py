@@ -16,7 +16,7 @@ from mpsqcnn.groundstate.algorithms.base import Algorithm, Goal, Run, State
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.blocks.conversion import assembled
 from mpsqcnn.groundstate.blocks.layout import Bond, Charges
-from mpsqcnn.groundstate.blocks.mpo import BlockMPO
+from mpsqcnn.groundstate.blocks.mpo import ROUNDING, BlockMPO
 from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
 
 _CHARGES = npc.ChargeInfo([1])  # all that are conserved, packed into one number
@@ -87,9 +87,10 @@ def _state(state: UniformMPS | OpenMPS, sites: list[Any]) -> Any:
     ]
     if isinstance(state, UniformMPS):
         schmidt = [abs(bond.dense()[:, 0].diagonal()) for bond in state.bonds + state.bonds[:1]]
-        return MPS(sites, arrays, schmidt, "infinite", unit_cell_width=len(sites))
-    schmidt = [np.ones(b.left.dim) for b in state.right] + [np.ones(1)]
-    psi = MPS(sites, arrays, schmidt, "finite", None, unit_cell_width=len(sites))
+        psi = MPS(sites, arrays, schmidt, "infinite", unit_cell_width=len(sites))
+    else:
+        schmidt = [np.ones(b.left.dim) for b in state.right] + [np.ones(1)]
+        psi = MPS(sites, arrays, schmidt, "finite", None, unit_cell_width=len(sites))
     psi.canonical_form()
     return psi
 
@@ -97,9 +98,7 @@ def _state(state: UniformMPS | OpenMPS, sites: list[Any]) -> Any:
 def _operator(mpo: BlockMPO, sites: list[Any], is_ring: bool) -> Any:
     arrays = []
     for k, (own, site) in enumerate(zip(mpo.sites(len(sites)), sites, strict=True)):
-        # TeNPy forbids overlap with a lower level by giving it the energy 0, so all must be below.
-        tensor = own.tensor.copy()
-        tensor[0, -1] -= 0 * np.eye(site.dim)
+        tensor = own.tensor * (abs(own.tensor) > ROUNDING)
         legs = [_leg(own.left).conj(), _leg(own.right), site.leg, site.leg.conj()]
         arrays.append(npc.Array.from_ndarray(tensor, legs, qtotal=[0], labels=["wL", "wR", "p", "p*"]))
     last, boundary = len(mpo.tensors[0]) - 1, "infinite" if is_ring else "finite"

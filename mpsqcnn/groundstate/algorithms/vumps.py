@@ -92,6 +92,7 @@ def _widened(run: Run[UniformMPS], goal: Goal, settled: bool) -> bool:
     if far:
         search = replace(run, stalled=hidden)
         DMRG().improve(search, replace(goal, chi=chi, rough=True))
+        search.shorten(len(run.state))
         run.sweeps, grows = search.sweeps, search.state.chi > _GROWTH * earlier
         if grows or not settled:
             wider = Expansion(search.state, search.discarded, search.saturated)

@@ -24,6 +24,9 @@ class Truncation(NamedTuple):
 
 def isometry(tensor: Tensor) -> Tensor:
     """The Q of QR with a positive diagonal, which moves little when the tensor does."""
+    blocks = tensor.layout.matrix.blocks
+    if len(blocks) == 1 == len(tensor.right.sizes) and blocks[0][4][0] >= blocks[0][4][1]:
+        return tensor.with_data(_orthonormal(tensor.data.reshape(blocks[0][4])).ravel())
     factors = {charge: _orthonormal(block) for charge, block in tensor.matrices().items()}
     matrix = Tensor.from_matrices(factors, tensor.matrix.left)
     return matrix.reshaped(tensor.left, tensor.layout.middle)

@@ -18,22 +18,27 @@ from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
 from mpsqcnn.groundstate.blocks.tensor import Tensor
 
 EXACT = 1e-13  # the residual of a linear solve that is as good as rounding allows
+_MEASURED = 1e-10  # one that is enough to measure with: an energy's error is far smaller still
 _TAIL_GAIN = 1e3  # an error in an open term goes straight into the energy, over the tail's length
 _TAIL_ROUNDS = 5  # of GMRES; tails have slow modes of their own
 
 
 class Environments(NamedTuple):
-    """Those on the left and on the right of each site, and the energy per site."""
+    """Those on the left and on the right of each site, and the energy per site.
+
+    That is the energy of the right isometries. `mismatch` is how far the left ones' lies above it.
+    """
 
     left: list[Tensor]
     right: list[Tensor]
     energy: float
+    mismatch: float = 0.0
 
 
 def environments(
     state: UniformMPS | OpenMPS,
     mpo: BlockMPO,
-    tolerance: float = EXACT,
+    tolerance: float = _MEASURED,
     guess: Environments | None = None,
 ) -> Environments:
     sites = mpo.sites(len(state))
@@ -45,7 +50,7 @@ def environments(
     first, last = (guess.left[0], guess.right[-1]) if guess else (None, None)
     left, energy = _uniform_side(state, sites, mpo, tolerance, first)
     right, other = _uniform_side(state.mirrored, mirrored, mpo, tolerance, last)
-    return Environments(left, right[::-1], (energy + other) / 2)
+    return Environments(left, right[::-1], other, energy - other)
 
 
 def open_side(isometries: Sequence[Tensor], sites: Sequence[MPOSite]) -> list[Tensor]:

@@ -23,7 +23,7 @@ from mpsqcnn.groundstate.blocks.tensor import Tensor
 from mpsqcnn.operators.scaled_mpo import ScaledMPO
 from mpsqcnn.states.mps import MPS
 
-_ROUNDING = 1e-15  # an entry this small, in units of the scale, is left over from a change of basis
+ROUNDING = 1e-15  # an entry this small, in units of the scale, is left over from a change of basis
 
 
 class MPOSite:
@@ -37,7 +37,7 @@ class MPOSite:
     ) -> None:
         self.tensor, self.left, self.levels, self.right = tensor, left, levels, right
         self.before, self.after = before, len(left) - 1 - before
-        a, b, out, into = entries = np.nonzero(abs(tensor) > _ROUNDING)
+        a, b, out, into = entries = np.nonzero(abs(tensor) > ROUNDING)
         self._pairs = np.column_stack([into * len(left) + a, b * len(levels) + out])
         self._weights = tensor[entries]
         assert (np.take(left, a) + np.take(levels, into) == np.take(right, b) + np.take(levels, out)).all()
@@ -94,7 +94,7 @@ class BlockMPO:
 
     @property
     def cell(self) -> int:
-        return lcm(len(self.tensors), len(self.levels))
+        return len(self.tensors)
 
     @property
     def charge_count(self) -> int:
@@ -138,7 +138,7 @@ class BlockMPO:
         bonds = [tuple(packed(-sites * charges).tolist()) for charges in self.channels]
         return [
             MPOSite(
-                self.tensors[k % len(self.tensors)],
+                self.tensors[k],
                 bonds[k % len(bonds)],
                 tuple(packed(sites * levels - total).tolist()),
                 bonds[(k + 1) % len(bonds)],

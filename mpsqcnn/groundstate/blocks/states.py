@@ -8,8 +8,11 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array, thin_svd
 from mpsqcnn.groundstate.blocks.decompositions import dominant_states, isometry, truncation
-from mpsqcnn.groundstate.blocks.layout import Bond, fused, negated
+from mpsqcnn.groundstate.blocks.layout import NEUTRAL, Bond, fused, layout_of, negated
 from mpsqcnn.groundstate.blocks.tensor import Tensor
+
+_OVERLAP = 400  # sites, at most, that give the gauge between a state and its translate
+_ORTHOGONAL, _SETTLED = 1e-6, 1e-11  # their overlap across one cell, and its change
 
 
 class UniformMPS:
@@ -86,6 +89,40 @@ class UniformMPS:
             [old.resized(new, new).normalised() for old, new in zip(self.bonds, bonds, strict=True)],
         )
 
+    def pair_views(self) -> list[Array]:
+        """The density matrix of each two neighbouring sites."""
+        return [(self.centres[k - 1] @ self.right[k]).middle_gram() for k in range(len(self))]
+
+    def period(self, step: int, tolerance: float) -> int:
+        """The shortest multiple of `step` after which those repeat."""
+        views = self.pair_views()
+        return next(
+            shift
+            for shift in range(step, len(self) + 1, step)
+            if len(self) % shift == 0
+            and all(abs(views[k] - views[k - shift]).max() <= tolerance for k in range(len(self)))
+        )
+
+    def shortened(self, period: int) -> "UniformMPS | None":
+        """The state on a cell of its period. None if the charges on its bonds do not repeat."""
+        right, count = self.right, len(self)
+        layout = layout_of(right[period].left, NEUTRAL, right[0].left)
+        noise = np.random.default_rng(0).normal(size=layout.size)
+        gauge = Tensor(layout, noise.astype(right[0].data.dtype) / (np.linalg.norm(noise) or 1))
+        # The overlap of all that lies on the right of one bond with the same of the next cell's
+        for _ in range(_OVERLAP // count):
+            earlier = gauge
+            for k in reversed(range(count)):
+                gauge = (right[(k + period) % count] @ gauge).gram(right[k])
+            if gauge.norm() < _ORTHOGONAL * earlier.norm() or not layout.size:
+                return None
+            gauge = gauge.normalised()
+            if abs(np.vdot(earlier.data, gauge.data)) > 1 - _SETTLED:
+                break
+        *centres, last = self.centres[:period]
+        state = UniformMPS([*centres, (last @ gauge).normalised()], self.bonds[:period])
+        return state.resized([bond.left for bond in state.bonds])
+
     def repeated(self, times: int) -> "UniformMPS":
         return UniformMPS(self.centres * times, self.bonds * times)
 
@@ -144,7 +181,9 @@ class OpenMPS:
 def left_isometry(centre: Tensor, bond: Tensor) -> Tensor:
     """The A_L that comes nearest to A_L C = A_C."""
     matrix = isometry(centre).matrix
-    rotation = isometry(bond).resized(bond.left, matrix.right)
+    rotation = isometry(bond)
+    if rotation.right != matrix.right:
+        rotation = rotation.resized(bond.left, matrix.right)
     return matrix.gram(rotation).reshaped(centre.left, centre.layout.middle)
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mpsqcnn._support.errors import InputError
-from mpsqcnn.groundstate.algorithms.base import Goal
+from mpsqcnn.groundstate.algorithms.base import WEAK, Goal
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.blocks.conversion import dense_state, embedded
 from mpsqcnn.groundstate.blocks.correlations import correlation_length, slowest_mode
@@ -81,9 +81,12 @@ def has_settled(evidence: Evidence) -> Objection | None:
     if outcome in (Outcome.SETTLED, Outcome.CHI):
         return None
     if outcome is Outcome.CELL:
+        unit = max(abs(evidence.rough_gap.value), evidence.rough_gap.error, WEAKEST)
+        if unit < WEAK * evidence.goal.unit:  # the local problems were not solved finely enough
+            return Objection(outcome, replace(evidence.goal, unit=unit))
         return Objection(outcome, start=_on_cell_of(evidence.state, pi, evidence), shaken=True)
     if outcome is Outcome.CRITICAL and evidence.problem.mpo.has_tails:
-        gapped = evidence.gap.is_open
+        gapped = evidence.rough_gap.is_open
         return Objection(outcome, replace(evidence.goal, max_correlation_length=inf) if gapped else None)
     return Objection(outcome)
 

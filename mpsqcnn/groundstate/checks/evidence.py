@@ -29,7 +29,7 @@ _GLANCE, _LOOK, _STARE = 4, 8, 24  # the χ of ever better copies of the state
 _COPY_TOLERANCE, _COPY_ITERATIONS = 1e-3, 15  # a copy is a minimum to well within its truncation
 _LEVEL_TOLERANCE = 0.1  # of the error of the look before
 _NO_GAP = 1e-4  # an error this small leaves no doubt that a level at zero is one
-_ROUNDING = 1e-11  # of an excitation's energy
+_LEAST_ERROR = 1e-8  # where the gap closes, a state is held only by higher orders, and stops short
 
 
 class Gap(NamedTuple):
@@ -119,11 +119,11 @@ class Evidence:
 
     def _lowest_band(self, copy: Background) -> tuple[Gap, Image | None, list[float]]:
         partners = [image for excess, image in self.images if abs(excess) < SAME_ENERGY]
-        bands, unit = [], min(self.goal.unit, self.problem.weakest)
+        bands, error = [], self._error(copy)
         for image in None, *partners[:_MOST_PARTNERS]:
-            minima = [band_minimum(left, right, unit) for left, right in sides(copy, image, self.problem.plain)]
+            minima = [band_minimum(left, right, error) for left, right in sides(copy, image, self.problem.plain)]
             energies, momenta = zip(*minima, strict=True)
-            bands.append((Gap(sum(energies), self._error(copy), sum(momenta)), image, list(momenta)))
+            bands.append((Gap(sum(energies), error, sum(momenta)), image, list(momenta)))
         return min(bands, key=lambda band: band[0].value)
 
     def _error(self, copy: Background) -> float:
@@ -133,4 +133,4 @@ class Evidence:
         amplitude = max(float(np.linalg.norm(tail)) for tail in tails)
         cut = abs(copy.energy - self.run.energy) / amplitude if amplitude else 0.0
         one, *beyond = self.variance
-        return _ROUNDING + cut + sqrt(one) + min(sqrt(sum(beyond)), sum(beyond) / self.goal.unit**1.5)
+        return _LEAST_ERROR + cut + sqrt(one) + min(sqrt(sum(beyond)), sum(beyond) / self.goal.unit**1.5)

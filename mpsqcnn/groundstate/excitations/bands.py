@@ -14,8 +14,8 @@ from mpsqcnn.states.infinite import InfiniteMPS
 _MOMENTA = 8  # whose lowest states span those of all others well enough
 _MAX_HOP = 600  # sites
 _ROWS = 256  # of a hopping matrix that is still quick to diagonalise
-_NO_HOP = 3e-4  # of the lowest level that is to be resolved
-_GRID, _ZOOMS = 24, 5  # momenta up to π, and the times that the grid is made five times finer
+_NO_HOP = 0.01  # of the resolution: the sum of all longer hops is then below that
+_GRID, _ZOOMS = 24, 6  # momenta up to π, and the most times that the grid is made five times finer
 
 
 class Minimum(NamedTuple):
@@ -30,8 +30,8 @@ def largest_chi(state: InfiniteMPS) -> int:
     return max(2, isqrt(_ROWS // (state.cell * max(state.dim - 1, 1))))
 
 
-def band_minimum(left: Background, right: Background, unit: float) -> Minimum:
-    energy, momentum = _lowest(_hoppings(left, right, _NO_HOP * unit))
+def band_minimum(left: Background, right: Background, resolution: float) -> Minimum:
+    energy, momentum = _lowest(_hoppings(left, right, _NO_HOP * resolution), resolution)
     return Minimum(energy - (left.offset + right.offset) / 2, momentum)
 
 
@@ -71,7 +71,7 @@ def _hoppings(left: Background, right: Background, negligible: float) -> Array:
     return np.array(hops)
 
 
-def _lowest(hops: Array) -> Minimum:
+def _lowest(hops: Array, resolution: float) -> Minimum:
     """The lowest eigenvalue over all momenta, in the span of the lowest states at a few."""
 
     def hamiltonians(matrices: Array, momenta: Array) -> Array:
@@ -88,4 +88,6 @@ def _lowest(hops: Array) -> Minimum:
         momenta = best + step * np.arange(-count, count + 1)
         band = np.linalg.eigvalsh(hamiltonians(hops, momenta))[:, 0]
         best, step = momenta[np.argmin(band)], step / 5
+        if np.partition(band, 2)[2] - band.min() < _NO_HOP * resolution:
+            break
     return Minimum(float(band.min()), float(best))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice, product
+from math import lcm
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,8 @@ from scipy.optimize import minimize_scalar
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.threads import one_blas_thread
 from mpsqcnn.groundstate.algorithms.base import Goal, Run
-from mpsqcnn.groundstate.algorithms.descent import relax
-from mpsqcnn.groundstate.blocks.conversion import dense_state, embedded
+from mpsqcnn.groundstate.algorithms.vumps import VUMPS
+from mpsqcnn.groundstate.blocks.conversion import embedded, injective_state
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.blocks.states import UniformMPS
 from mpsqcnn.groundstate.checks.images import Image, distinct_images
@@ -26,6 +27,7 @@ from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _MOST_CHI = 64  # a level's error falls as the discarded weight, and its cost rises as χ³
+_SVD_MIN = 1e-6  # a level's error can be as large as the first Schmidt value that is missing
 _SCAN_CHI = 16  # enough to place the bottom of a band
 _MOST_PARTNERS = 8
 _SAME_ENERGY = 1e-9  # per site, in units of the scale
@@ -79,23 +81,21 @@ class Spectrum:
         return self._copy(_MOST_CHI)
 
     def _copy(self, chi: int) -> Background:
-        """The state itself, or one of a smaller χ that is again a minimum."""
-        state = self._state
-        if state.chi > chi:
-            uniform = embedded(state, self._mpo)
-            assert isinstance(uniform, UniformMPS)
-            run = Run(self._mpo, uniform.truncated(chi, 0), discarded=1.0)
-            tolerance = float(state.schmidt_values(0)[:chi][-1]) / 10
-            relax(run, Goal(chi, tolerance, self._unit), tolerance, _SCAN_CHI)
-            state = dense_state(run.state, self._mpo).branches[0]  # type: ignore[attr-defined]
-        return Background(state, self._mpo)
+        """The state on its smallest cell, and at a minimum for this χ."""
+        uniform = embedded(self._state, self._mpo)
+        assert isinstance(uniform, UniformMPS)
+        run, period = Run(self._mpo, uniform.truncated(chi, 0)), lcm(self._state.period(), self._mpo.cell)
+        if period < len(uniform):
+            run.state = run.state.shortened(period) or run.state
+        VUMPS().improve(run, Goal(chi, _SVD_MIN, self._unit))
+        return Background(injective_state(run.state, self._mpo), self._mpo)
 
     @cached_property
     def _bands(self) -> list[_Band]:
         """The lowest first."""
         copy, bands = self._copy(min(_SCAN_CHI, 2 * largest_chi(self._state))), []
         for image in None, *islice(self._partners(copy), _MOST_PARTNERS):
-            minima = [band_minimum(*ends, self._unit) for ends in sides(copy, image, self._mpo)]
+            minima = [band_minimum(*ends, _SMALLEST_GAP * self._unit) for ends in sides(copy, image, self._mpo)]
             energies, momenta = zip(*minima, strict=True)
             band = _Band(image, sum(energies), momenta)
             bands.append(band._replace(energy=band.energy / self._walls_per_particle(band)))

@@ -1,6 +1,6 @@
 """Product states of low energy, which suggest unit cells and starting points."""
 
-from mpsqcnn.groundstate.algorithms.base import Run
+from mpsqcnn.groundstate.algorithms.base import WEAK, Run
 from mpsqcnn.groundstate.blocks.conversion import product_state
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.checks.variance import variance
@@ -18,7 +18,7 @@ _STARTS = 6
 _STEPS = 120
 _FIRST_STEP = 0.15  # safe at unit scale; later ones follow the curvature, however weak
 _LONGEST_MOVE = 0.3  # of one step, so that a start stays in its own valley
-_STATIONARY = 1e-13  # the force at a minimum
+_STATIONARY = 1e-7  # the force at a minimum, in units of the weakest coupling
 _NOISE = 0.05
 _DISTINCT = 3e-3  # in energy per site, of the weakest coupling
 
@@ -46,7 +46,7 @@ def local_minima(
     """Distinct minima of the energy over product states, each on the smallest cell that has it."""
     minima = []
     for size in _trial_cells(mpo, cell):
-        found = _relaxed(mpo, rng.normal(size=(_STARTS, size, mpo.dim, 2)) @ [1, 1j])
+        found = _relaxed(mpo, rng.normal(size=(_STARTS, size, mpo.dim, 2)) @ [1, 1j], unit)
         minima += sorted(found, key=lambda minimum: minimum.energy)
     kept: list[ProductState] = []
     for state in minima:
@@ -64,14 +64,14 @@ def _trial_cells(mpo: ScaledMPO, cell: int | None) -> list[int]:
     return [cell]
 
 
-def _relaxed(mpo: ScaledMPO, starts: Array) -> list[ProductState]:
+def _relaxed(mpo: ScaledMPO, starts: Array, unit: float) -> list[ProductState]:
     cell, channels = starts.shape[1], len(mpo.tensors[0])
     # The smaller sites of a mixed cell are padded with levels that nothing leads to.
     w_tensors = np.zeros((cell, channels, channels, mpo.dim, mpo.dim), complex)
     for k, (tensor, dim) in enumerate(zip(mpo.sites(0, cell), mpo.dims(cell), strict=True)):
         w_tensors[k, :, :, :dim, :dim], starts[:, k, dim:] = tensor, 0
     entries = np.argwhere(w_tensors.any(axis=0))
-    return [ProductState(_relax(v, w_tensors, entries, mpo.reach), v) for v in starts]
+    return [ProductState(_relax(v, w_tensors, entries, mpo.reach, _STATIONARY * unit), v) for v in starts]
 
 
 def shaken(vectors: Array, mpo: BlockMPO, unit: float, is_ring: bool, rng: np.random.Generator) -> Run[Any]:
@@ -84,12 +84,12 @@ def shaken(vectors: Array, mpo: BlockMPO, unit: float, is_ring: bool, rng: np.ra
         cut = [vector[:dim] for vector, dim in zip(sites, mpo.plain.dims(len(sites)), strict=True)]
         return Run(mpo, product_state(cut, mpo, is_ring))
 
-    noise = _NOISE * min(1, np.sqrt(sum(variance(run_from(vectors)))) / unit)
+    noise = _NOISE * (min(1, np.sqrt(sum(variance(run_from(vectors)))) / unit) if unit < WEAK else 1)
     return run_from(vectors + rng.normal(size=(*vectors.shape, 2)) @ [noise, 1j * noise])
 
 
 @kernel
-def _relax(vectors: Array, w_tensors: Array, entries: Array, reach: int) -> float:
+def _relax(vectors: Array, w_tensors: Array, entries: Array, reach: int, tolerance: float) -> float:
     """Descent in place, by the steps of Barzilai and Borwein. Returns the energy per site."""
     cell, channels, _, dim, _ = w_tensors.shape
     means = np.zeros((cell, channels, channels), np.complex128)
@@ -137,7 +137,7 @@ def _relax(vectors: Array, w_tensors: Array, entries: Array, reach: int) -> floa
                 before += abs(earlier[i, s]) ** 2
                 overlap += (earlier[i, s].conjugate() * force[s]).real
                 earlier[i, s] = force[s]
-        if size < _STATIONARY**2 or iteration == _STEPS - 1:
+        if size < tolerance**2 or iteration == _STEPS - 1:
             break
         if before > overlap:
             length *= (before - overlap) / (before - 2 * overlap + size)
