@@ -1,5 +1,6 @@
 """The subcommands that make phase diagrams."""
 
+import logging
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 Out = Annotated[Path | None, Option(help="The folder for the results. Running again resumes.")]
 Scheduler = Annotated[str | None, Option(help="Run on the Dask scheduler at this address.")]
 Shard = Annotated[str | None, Option(help="I/N: solve every N-th point, for a job array.")]
+Verbose = Annotated[
+    bool, Option("--verbose", help="Print a line for each iteration of the solver.")
+]
 Pdf = Annotated[bool, Option("--pdf", help="Write a PDF beside the PNG.")]
 
 
@@ -41,14 +45,16 @@ def phase_diagram(
     scheduler: Scheduler = None,
     shard: Shard = None,
     pdf: Pdf = False,
+    verbose: Verbose = False,
 ) -> None:
     """Draw a built-in model's phase diagram."""
     from mpsqcnn.study import runner
 
+    _show_iterations(verbose)
     out = out or Path(model.strip().lower())
     table = runner.phase_diagram(
         model, points, out, networks=network, measurements=measure or (), refine=refine,
-        workers=workers, scheduler=scheduler, shard=shard, pdf=pdf, progress=True,
+        workers=workers, scheduler=scheduler, shard=shard, pdf=pdf, progress=not verbose,
     )  # fmt: skip
     _summarise(table, out, shard)
 
@@ -60,13 +66,15 @@ def sweep(
     scheduler: Scheduler = None,
     shard: Shard = None,
     pdf: Pdf = False,
+    verbose: Verbose = False,
 ) -> None:
     """Run a study of your own."""
     from mpsqcnn.study import runner
 
+    _show_iterations(verbose)
     out = out or Path(study.stem if study.suffix else f"{study.name}-results")
     table = runner.sweep(
-        study, out, workers=workers, scheduler=scheduler, shard=shard, pdf=pdf, progress=True
+        study, out, workers=workers, scheduler=scheduler, shard=shard, pdf=pdf, progress=not verbose
     )
     _summarise(table, out, shard)
 
@@ -77,6 +85,11 @@ def plot(folder: Annotated[Path, Argument(help="A finished study.")], pdf: Pdf =
 
     redraw(folder, pdf)
     print(f"wrote {folder / 'phase-diagram.png'}")
+
+
+def _show_iterations(verbose: bool) -> None:
+    if verbose:
+        logging.getLogger("mpsqcnn.solver").setLevel(logging.INFO)
 
 
 def _summarise(table: "pd.DataFrame", out: Path, shard: str | None) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from heapq import nsmallest
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +25,9 @@ _CLOSE = 3e-3  # in units of the weakest coupling: levels that sweeps alone leav
 _GROWTH = 1.15  # a search that widens the bonds by less than this has found nothing
 
 
-def solve_finite(problem: Problem, length: int, initial: FiniteMPS | None) -> GroundState[FiniteMPS]:
+def solve_finite(
+    problem: Problem, length: int, initial: FiniteMPS | None
+) -> GroundState[FiniteMPS]:
     """Each level is the lowest state orthogonal to those before it."""
     mpo, total, count = problem.plain, None, 1 + problem.settings.excitations
     if problem.sector:
@@ -37,10 +38,15 @@ def solve_finite(problem: Problem, length: int, initial: FiniteMPS | None) -> Gr
     beyond = -np.inf
     while len(runs) < count + _GUARDS * (count > 1):
         lower = tuple(run.state for run in runs)
-        run = _screened(problem, (Run(mpo, state, lower) for state in starts.above(lower)), given * (not runs))
+        run = _screened(
+            problem, (Run(mpo, state, lower) for state in starts.above(lower)), given * (not runs)
+        )
         # A level just above the last one may be mixed into it, or may even lie below it.
         highest = sorted(each.energy for each in runs)[count - 1] if len(runs) >= count else np.inf
-        if len(runs) >= count and (beyond := _lower_bound(run, problem)) > highest + _CLOSE * problem.weakest / length:
+        if (
+            len(runs) >= count
+            and (beyond := _lower_bound(run, problem)) > highest + _CLOSE * problem.weakest / length
+        ):
             break
         rivals = symmetric_rivals(run, problem) if count == 1 else []
         finished = [(_finished(rival, problem), rival) for rival in rivals]
@@ -77,7 +83,9 @@ def _penalised(run: OpenRun) -> float:
 def _lower_bound(run: OpenRun, problem: Problem) -> float:
     """Of the energy per site that a screened run is going to reach."""
     earlier = _penalised(run)
-    DMRG().improve(run, replace(problem.goal(run.mpo, problem.weakest), chi=max(run.chi, 1), rough=True))
+    DMRG().improve(
+        run, replace(problem.goal(run.mpo, problem.weakest), chi=max(run.chi, 1), rough=True)
+    )
     return _penalised(run) - promise(run) - 3 * abs(earlier - _penalised(run))
 
 
@@ -89,7 +97,11 @@ def _finished(run: OpenRun, problem: Problem) -> Outcome:
         if outcome is not Outcome.SETTLED:
             return outcome
         found, chi = variance(run), run.state.chi
-        if not may_lack_states(run, found, goal) or chi < _GROWTH * searched_at or run.sweeps >= goal.max_sweeps:
+        if (
+            not may_lack_states(run, found, goal)
+            or chi < _GROWTH * searched_at
+            or run.sweeps >= goal.max_sweeps
+        ):
             break
         run.stalled, searched_at = True, chi
     outcome = Outcome.SETTLED if is_explained(run, found, goal) else Outcome.STUCK
@@ -97,15 +109,27 @@ def _finished(run: OpenRun, problem: Problem) -> Outcome:
     return outcome
 
 
-def _result(problem: Problem, runs: list[OpenRun], outcomes: list[Outcome], beyond: float) -> GroundState[FiniteMPS]:
-    length, scale, lowest = len(runs[0].state), problem.mpo.scale, min(runs, key=lambda run: run.energy)
+def _result(
+    problem: Problem, runs: list[OpenRun], outcomes: list[Outcome], beyond: float
+) -> GroundState[FiniteMPS]:
+    length, scale, lowest = (
+        len(runs[0].state),
+        problem.mpo.scale,
+        min(runs, key=lambda run: run.energy),
+    )
     levels = [
         Level(dense_state(run.state, run.mpo), length * run.energy, length * sum(variance(run)))  # type: ignore[arg-type]
         for run in runs
     ]
     found = separated(levels, problem.mpo, length * beyond, problem.settings.svd_min)
-    outcome = next((each for each in outcomes if each.value), Outcome.SETTLED if found else Outcome.STUCK)
-    state, energies, errors = found or (dense_state(lowest.state, lowest.mpo), sorted(level.energy for level in levels), [np.inf] * len(levels))
+    outcome = next(
+        (each for each in outcomes if each.value), Outcome.SETTLED if found else Outcome.STUCK
+    )
+    state, energies, errors = found or (
+        dense_state(lowest.state, lowest.mpo),
+        sorted(level.energy for level in levels),
+        [np.inf] * len(levels),
+    )
     wanted = range(1, len(outcomes))
     return GroundState(
         state=state,  # type: ignore[arg-type]

@@ -30,12 +30,18 @@ def symmetric_rivals(run: OpenRun, problem: Problem) -> list[OpenRun]:
     χ doubles for all that may still catch up, until one is left or they need no more.
     """
     goal = problem.goal(run.mpo, problem.weakest)
-    if goal.chi <= PLAIN_CHI or run.discarded < _WIDE * goal.svd_min**2 or run.sweeps >= goal.max_sweeps:
+    if (
+        goal.chi <= PLAIN_CHI
+        or run.discarded < _WIDE * goal.svd_min**2
+        or run.sweeps >= goal.max_sweeps
+    ):
         return []
     count, state = problem.frame.levels[0].shape[1], dense_state(run.state, run.mpo)
     if count == run.mpo.charge_count or not problem.with_charges(count):
         real = ((mpo, embedded(state, mpo)) for mpo in problem.variants(run.mpo) if mpo.is_real)
-        return [Run(mpo, found, chi=run.chi) for mpo, found in real if isinstance(found, OpenMPS)][:1]
+        return [Run(mpo, found, chi=run.chi) for mpo, found in real if isinstance(found, OpenMPS)][
+            :1
+        ]
     mpo, fixed = problem.with_charges(count)[0], run.mpo.charge_count
     steps = _steps(mpo, fixed)
     centre = mpo.charges_of(state).round().astype(int)
@@ -64,17 +70,25 @@ def symmetric_rivals(run: OpenRun, problem: Problem) -> list[OpenRun]:
 
 def _steps(mpo: BlockMPO, fixed: int) -> Array:
     """The changes of the charges that one site can make, or two if some charges are `fixed`."""
-    single = np.unique(np.vstack([(q[:, None] - q).reshape(-1, q.shape[1]) for q in mpo.levels]), axis=0)
+    single = np.unique(
+        np.vstack([(q[:, None] - q).reshape(-1, q.shape[1]) for q in mpo.levels]), axis=0
+    )
     steps = (single[:, None] + single).reshape(-1, single.shape[1]) if fixed else single
     steps = np.unique(steps[steps.any(axis=1) & ~steps[:, :fixed].any(axis=1)], axis=0)
     multiples = {tuple(k * step) for k, step in product(range(2, mpo.plain.dim * 2), steps)}
-    return np.array([step for step in steps if tuple(step) not in multiples]).reshape(-1, steps.shape[1])
+    return np.array([step for step in steps if tuple(step) not in multiples]).reshape(
+        -1, steps.shape[1]
+    )
 
 
-def _started(problem: Problem, mpo: BlockMPO, length: int, total: Array, chi: int) -> OpenRun | None:
+def _started(
+    problem: Problem, mpo: BlockMPO, length: int, total: Array, chi: int
+) -> OpenRun | None:
     """None if the sector is empty, or if each of its multiplets reaches into one nearer the middle."""
     middle = sum(levels.mean(axis=0) for levels in mpo.charges(length))
-    spread = np.linalg.pinv(np.atleast_2d(np.cov(np.vstack([q - q.mean(axis=0) for q in mpo.levels]).T)))
+    spread = np.linalg.pinv(
+        np.atleast_2d(np.cov(np.vstack([q - q.mean(axis=0) for q in mpo.levels]).T))
+    )
 
     def height(charges: Array) -> float:
         return round((charges - middle) @ spread @ (charges - middle), 6)
@@ -92,5 +106,8 @@ def _contenders(runs: list[OpenRun]) -> Iterator[OpenRun]:
         # Truncation costs neighbouring sectors nearly the same, so little of it can change the order.
         cost = promise(run)
         doubt = abs(cost - promise(leader)) + cost / sqrt(len(run.state))
-        if run.energy - doubt < leader.energy and run.energy > previous.energy + _SAME_ENERGY * cost / len(run.state):
+        if (
+            run.energy - doubt < leader.energy
+            and run.energy > previous.energy + _SAME_ENERGY * cost / len(run.state)
+        ):
             yield (previous := run)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from mpsqcnn.groundstate.algorithms.base import WEAK, Algorithm, Run, logger
+from mpsqcnn.groundstate.algorithms.base import WEAK, Run, logger
 from mpsqcnn.groundstate.algorithms.dmrg import FIRST_CHI
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.checks.criteria import CHECKS, Objection, is_no_cat
@@ -20,7 +20,12 @@ from mpsqcnn.states.infinite import InfiniteMPS
 _FINISHED = 3  # starts, at most
 _ROUNDS = 12  # of objections, and of what they suggest
 _RESTARTS = 2  # for one kind of objection: a cat of four branches is halved twice
-_FOREIGN = {Outcome.UNSTABLE, Outcome.CELL, Outcome.CAT, Outcome.STUCK}  # a symmetry may cause these
+_FOREIGN = {
+    Outcome.UNSTABLE,
+    Outcome.CELL,
+    Outcome.CAT,
+    Outcome.STUCK,
+}  # a symmetry may cause these
 
 
 class Attempt(NamedTuple):
@@ -34,7 +39,6 @@ class Attempt(NamedTuple):
 
 def lowest_attempt(
     problem: Problem,
-    algorithm: Algorithm,
     initial: InfiniteMPS | None = None,
     neighbour: InfiniteMPS | None = None,
 ) -> Attempt:
@@ -50,19 +54,24 @@ def lowest_attempt(
     unit = _unit(runs[0], problem)
     if warm := initial and _warm(initial, problem):
         runs.insert(0, warm)
-    elif neighbour and (warm := _warm(neighbour, problem)):
-        runs.insert(0 if is_near(warm, runs[0]) else 1, warm)
-    attempts, finished = _completed(runs[0], problem, algorithm, unit), 1
+    elif neighbour and (rough := _warm(neighbour.truncated(FIRST_CHI), problem)):
+        near = is_near(rough, runs[0]) and _warm(neighbour, problem)
+        runs.insert(0 if near else 1, near or rough)
+    attempts, finished = _completed(runs[0], problem, unit), 1
     for run in runs[1:]:
         best, goal = _best(attempts), problem.goal(run.mpo, unit)
         wrong_cell = best.outcome is Outcome.CELL and finished == 1
-        if finished < _FINISHED and (wrong_cell or overtakes(run, best.evidence.run, goal, best.settled)):
-            attempts, finished = attempts + _completed(run, problem, algorithm, unit), finished + 1
+        if finished < _FINISHED and (
+            wrong_cell or overtakes(run, best.evidence.run, goal, best.settled)
+        ):
+            attempts, finished = attempts + _completed(run, problem, unit), finished + 1
     return _best(attempts)
 
 
 def _best(attempts: Sequence[Attempt]) -> Attempt:
-    return min(attempts, key=lambda attempt: attempt.evidence.energy - SAME_ENERGY * attempt.settled)
+    return min(
+        attempts, key=lambda attempt: attempt.evidence.energy - SAME_ENERGY * attempt.settled
+    )
 
 
 def _unit(run: UniformRun, problem: Problem) -> float:
@@ -77,33 +86,39 @@ def _unit(run: UniformRun, problem: Problem) -> float:
 
 def _warm(state: InfiniteMPS, problem: Problem) -> UniformRun | None:
     """A run from a given state, with as many of H's symmetries as it has."""
-    state, limit = state.branches[0].with_cell(problem.settings.cell or 1), problem.goal(problem.plain).chi
-    if state.cell != (problem.settings.cell or state.cell):
-        return None
+    state, limit = (
+        state.branches[0].with_cell(problem.settings.cell or 1),
+        problem.goal(problem.plain).chi,
+    )
     run = run_from(state, problem.options_for(state))
-    if run and run.state.chi > limit and problem.settings.chi_max:
+    if run and run.state.chi > limit:
         run.state = run.state.truncated(limit, 0)
     return run and replace(run, chi=max(run.state.chi, FIRST_CHI))
 
 
-def _completed(run: UniformRun, problem: Problem, algorithm: Algorithm, unit: float) -> list[Attempt]:
+def _completed(run: UniformRun, problem: Problem, unit: float) -> list[Attempt]:
     """With the symmetries that the state seems to have, and without if they turn out wrong."""
     if symmetric := not run.mpo.is_real and symmetrised(run, problem, unit):
-        attempts = list(_attempts(symmetric, problem, algorithm, unit))
+        attempts = list(_attempts(symmetric, problem, unit))
         best = _best(attempts)
         if best.outcome not in _FOREIGN and best.evidence.energy < run.energy + SAME_ENERGY:
             return attempts
         if symmetric.mpo.charge_count == run.mpo.charge_count and best.outcome is Outcome.CELL:
             return attempts
-        return attempts + list(_attempts(run, problem, algorithm, unit))
-    return list(_attempts(run, problem, algorithm, unit))
+        return attempts + list(_attempts(run, problem, unit))
+    return list(_attempts(run, problem, unit))
 
 
-def _attempts(run: UniformRun, problem: Problem, algorithm: Algorithm, unit: float) -> Iterable[Attempt]:
+def _attempts(run: UniformRun, problem: Problem, unit: float) -> Iterable[Attempt]:
     """Run to the end, and go on with whatever a failed check suggests."""
-    goal, checks, restarts, stalled_at = problem.goal(run.mpo, unit), list(CHECKS), Counter[Outcome](), 0
+    goal, checks, restarts, stalled_at = (
+        problem.goal(run.mpo, unit),
+        list(CHECKS),
+        Counter[Outcome](),
+        0,
+    )
     for remaining in reversed(range(_ROUNDS)):
-        evidence = Evidence(problem, run, goal, algorithm.improve(run, goal))
+        evidence = Evidence(problem, run, goal, problem.algorithm.improve(run, goal))
         objections = filter(None, (check(evidence) for check in checks))
         objection = next(objections, Objection(evidence.outcome))
         logger.info("checks: %s", objection.outcome.value or "all passed")
@@ -116,7 +131,11 @@ def _attempts(run: UniformRun, problem: Problem, algorithm: Algorithm, unit: flo
         following = restarts[objection.outcome] <= _RESTARTS and _restarted(run, objection, problem)
         if objection.outcome is Outcome.CAT and following and remaining:
             # If its branch leads back to it, it was no cat, and the other checks decide.
-            checks = checks if restarts[Outcome.CAT] < _RESTARTS and objection.certain else [c for c in checks if c is not is_no_cat]
+            checks = (
+                checks
+                if restarts[Outcome.CAT] < _RESTARTS and objection.certain
+                else [c for c in checks if c is not is_no_cat]
+            )
         else:
             yield Attempt(evidence, objection.outcome)
         if not following:
@@ -131,6 +150,10 @@ def _restarted(run: UniformRun, objection: Objection, problem: Problem) -> Unifo
         return run_from(start, chain([run.mpo], problem.variants(run.mpo)))
     if run.mpo.charge_count:
         longer = run.state.truncated(FIRST_CHI, 0).repeated(start.cell // len(run.state))
-        return screened(Run(run.mpo, longer), problem) if objection.outcome is Outcome.CELL else None
+        return (
+            screened(Run(run.mpo, longer), problem, shortened=False)
+            if objection.outcome is Outcome.CELL
+            else None
+        )
     shaken = run_from(disturbed(start, problem.rng), [problem.plain])
-    return shaken and screened(shaken, problem)
+    return shaken and screened(shaken, problem, shortened=False)

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.optimize import minimize
 
 from mpsqcnn._support.arrays import Array
-from mpsqcnn.groundstate.algorithms.base import Algorithm
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.excitations.background import Background
 from mpsqcnn.groundstate.excitations.bands import band_minimum
@@ -20,7 +19,7 @@ _RIVAL_CHI = 32  # a rival refutes the state only by being lower, so it need not
 _SEARCH = {"xatol": 1e-2, "fatol": 1e-2, "maxfev": 60}  # the middle of a gap is wide
 
 
-def confirmed(attempt: Attempt, algorithm: Algorithm) -> Attempt:
+def confirmed(attempt: Attempt) -> Attempt:
     """A state is the lowest of its sector if some chemical potential makes it the lowest of all.
 
     The potential is put in the middle of the gap, and moved away from each rival that turns up.
@@ -48,11 +47,14 @@ def confirmed(attempt: Attempt, algorithm: Algorithm) -> Attempt:
         potentials = minimize(
             lambda mu: -margin(mu), potentials, method="Nelder-Mead", options=options | _SEARCH
         ).x
-        free = lowest_attempt(tilted(potentials), algorithm).evidence.state
-        above, excess = Background(free, problem.plain).energy - evidence.energy, sector.excess(free)
+        free = lowest_attempt(tilted(potentials)).evidence.state
+        above, excess = (
+            Background(free, problem.plain).energy - evidence.energy,
+            sector.excess(free),
+        )
         if above - excess @ potentials > -_SAME_ENERGY:
             return attempt
         if sector.holds(free):  # on a cell that was not tried
-            return lowest_attempt(problem, algorithm, initial=free)
+            return lowest_attempt(problem, initial=free)
         rivals.append((above, excess))
     return attempt._replace(outcome=Outcome.SEPARATED)

@@ -30,7 +30,9 @@ class Separated(NamedTuple):
     errors: list[float]
 
 
-def separated(levels: Sequence[Level], mpo: ScaledMPO, beyond: float, svd_min: float) -> Separated | None:
+def separated(
+    levels: Sequence[Level], mpo: ScaledMPO, beyond: float, svd_min: float
+) -> Separated | None:
     """Diagonalise H among the levels, since sweeps alone leave nearly equal ones mixed.
 
     Each result lies above its true level. If all other levels are above `beyond`, it does so by no
@@ -48,7 +50,9 @@ def separated(levels: Sequence[Level], mpo: ScaledMPO, beyond: float, svd_min: f
     best = min(levels, key=lambda level: level.energy)
     lowest = best.state
     if energies[0] < best.energy - length * svd_min**2:
-        lowest = superposition([state.left_tensors for state in states], weights[:, 0], svd_min / 10)
+        lowest = superposition(
+            [state.left_tensors for state in states], weights[:, 0], svd_min / 10
+        )
     spread = np.sqrt(sum(level.variance for level in levels))
     errors = spread**2 / np.maximum(beyond - energies, max(spread / _UNSEEN, _ROUNDING))
     return Separated(lowest, energies.tolist(), (errors + length * _ROUNDING).tolist())

@@ -1,19 +1,17 @@
 """What the solver is to work on, checked before it starts, and what it learns about it."""
 
-from itertools import islice
-from mpsqcnn.states.infinite import InfiniteMPS
-from mpsqcnn.groundstate.algorithms.choices import as_algorithm
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from math import inf, lcm, prod
+from itertools import islice
+from math import inf, prod
 from typing import Any
 
 import numpy as np
 
-from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
 from mpsqcnn.groundstate.algorithms.base import Goal
+from mpsqcnn.groundstate.algorithms.choices import as_algorithm
 from mpsqcnn.groundstate.blocks.layout import MAX_CHARGES
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.sectors import Sector, sector_of
@@ -27,6 +25,7 @@ from mpsqcnn.operators.mpo import MPO
 from mpsqcnn.operators.scaled_mpo import scaled_mpo
 from mpsqcnn.operators.sites import along
 from mpsqcnn.operators.symmetry import Element
+from mpsqcnn.states.infinite import InfiniteMPS
 
 _FIT_MARGIN = 10  # tails are fitted this much better than svd_min, if that can be done
 _SYMMETRY_STARTS = 16  # for each level of a site: each of a few images is then found several times
@@ -76,7 +75,9 @@ class Problem:
         settings = self.settings
         chi = settings.chi_max or USUAL_CHI
         sweeps = settings.max_sweeps or inf
-        return Goal(chi, settings.svd_min, unit, sweeps, settings.max_correlation_length)
+        return Goal(
+            chi, settings.svd_min, unit, sweeps, settings.max_correlation_length, settings.cell
+        )
 
     @cached_property
     def weakest(self) -> float:
@@ -90,7 +91,10 @@ class Problem:
         """On-site operations that leave H as it is, or would but for a weak term."""
         search, starts = Search(self._equations, []), _SYMMETRY_STARTS * self.mpo.dim
         identity = [np.eye(site.dim) for site in self._equations.sites]
-        found = [Element(identity), *map(Element, zip(*search.near_solutions(False, starts), strict=True))]
+        found = [
+            Element(identity),
+            *map(Element, zip(*search.near_solutions(False, starts), strict=True)),
+        ]
         reversal = Element(identity, antiunitary=True)
         if not len(search.solving(self._equations.clusters, [u[None] for u in identity], True)):
             others = zip(*search.near_solutions(True, starts), strict=True)
@@ -110,27 +114,40 @@ class Problem:
             levels = [np.hstack(pair) for pair in zip(fixed, found.levels, strict=True)]
             steps, kept = np.vstack([q - q[0] for q in levels]), list(range(len(self.sector.mean)))
             for column in range(len(kept), steps.shape[1]):
-                if np.linalg.matrix_rank(steps[:, [*kept, column]]) > np.linalg.matrix_rank(steps[:, kept]):
+                if np.linalg.matrix_rank(steps[:, [*kept, column]]) > np.linalg.matrix_rank(
+                    steps[:, kept]
+                ):
                     kept.append(column)
             found = Frame(found.bases, [q[:, kept] for q in levels], np.zeros((0, len(kept)), int))
-        roots = found.roots[:, :MAX_CHARGES] if found.levels[0].shape[1] <= MAX_CHARGES else found.roots[:0, :MAX_CHARGES]
+        roots = (
+            found.roots[:, :MAX_CHARGES]
+            if found.levels[0].shape[1] <= MAX_CHARGES
+            else found.roots[:0, :MAX_CHARGES]
+        )
         return Frame(found.bases, [q[:, :MAX_CHARGES] for q in found.levels], roots)
 
     def with_charges(self, count: int) -> list[BlockMPO]:
-        """The MPO with the first `count` charges: in each basis that makes it real, then complex."""
+        """`in_frame`, with the first `count` of H's charges."""
         if count not in self._charged:
             frame = self.frame._replace(levels=[q[:, :count] for q in self.frame.levels])
             if not count:
                 frame = frame._replace(bases=[np.eye(len(u), dtype=complex) for u in frame.bases])
-            bases = islice(real_bases(self.exact, frame), _REAL_BASES)
-            found = [self._in_basis(each, frame.levels, real=True) for each in bases]
-            found.append(self._in_basis(frame.bases, frame.levels, real=False) if count else self.plain)
-            self._charged[count] = list(filter(None, found))
+            self._charged[count] = self.in_frame(frame)
         return self._charged[count]
+
+    def in_frame(self, frame: Frame) -> list[BlockMPO]:
+        """The MPO with the frame's charges: in each basis that makes it real, then complex."""
+        bases = islice(real_bases(self.exact, frame), _REAL_BASES)
+        found = [self._in_basis(frame._replace(bases=each), real=True) for each in bases]
+        found.append(self._in_basis(frame, real=False) if frame.levels[0].size else self.plain)
+        return list(filter(None, found))
 
     def variants(self, mpo: BlockMPO) -> Iterator[BlockMPO]:
         """Those with the same charges and density, and at last, if the sector is free, with none."""
-        yield from (replace(each, density=mpo.density) for each in self.with_charges(mpo.charge_count))
+        if not mpo.order:
+            yield from (
+                replace(each, density=mpo.density) for each in self.with_charges(mpo.charge_count)
+            )
         if mpo.charge_count and not self.sector:
             yield self.plain
 
@@ -145,21 +162,27 @@ class Problem:
         if not least:
             yield self.plain
 
-    def _in_basis(self, bases: Sequence[Array], levels: Sequence[Array], real: bool) -> BlockMPO | None:
+    def _in_basis(self, frame: Frame, real: bool) -> BlockMPO | None:
+        bases, levels = frame.bases, frame.levels
         half = len(bases) // 2
-        if all(
-            first.shape == second.shape and abs(first - second).max(initial=0) < _ALIKE
-            for part in (bases, levels)
-            for first, second in zip(part[:half], part[half:], strict=True)
-        ) and half % len(self.mpo.pattern) == 0:
+        if (
+            all(
+                first.shape == second.shape and abs(first - second).max(initial=0) < _ALIKE
+                for part in (bases, levels)
+                for first, second in zip(part[:half], part[half:], strict=True)
+            )
+            and half % len(self.mpo.pattern) == 0
+        ):
             bases, levels = bases[:half], levels[:half]
         mpo = scaled_mpo(rotated(self.operator, bases), self.mpo.scale)
         if not (gauged := real_gauge(mpo) if real else mpo):
             return None
-        found = replace(self.plain, tensors=gauged.tensors, levels=levels, bases=bases)
+        found = replace(
+            self.plain, tensors=gauged.tensors, levels=levels, bases=bases, order=frame.order
+        )
         if not found.charge_count:
             return found
-        charged = charged_gauge(gauged, found.charges(gauged.cell))
+        charged = charged_gauge(gauged, found.charges(gauged.cell), frame.order)
         return charged and replace(found, tensors=charged[0], channels=charged[1])
 
     @cached_property

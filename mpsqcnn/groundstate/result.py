@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import inf
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from mpsqcnn._support.arrays import Array
@@ -79,6 +77,12 @@ class GroundState(Generic[State]):
         return extrapolated_length(infinite_part(self.state))
 
 
+class Neighbour(NamedTuple):
+    """The state of a nearby point of a study. It may save time, but never chooses the branch."""
+
+    state: MPS
+
+
 def dispersion(found: GroundState[MPS], momenta: ArrayLike, *, domain_walls: bool = True) -> Array:
     """The energy of the lowest excitation at each momentum (Haegeman et al., arXiv:1103.2286).
 
@@ -94,7 +98,9 @@ def dispersion(found: GroundState[MPS], momenta: ArrayLike, *, domain_walls: boo
     array([2., 6.])
     """
     if not isinstance(found, GroundState):
-        raise InputError(f"dispersion takes the result of ground_state, not a {type(found).__name__}")
+        raise InputError(
+            f"dispersion takes the result of ground_state, not a {type(found).__name__}"
+        )
     wanted = finite_array("momenta", momenta)
     if wanted.imag.any():
         raise InputError("momenta must be real")

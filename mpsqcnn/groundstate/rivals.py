@@ -1,41 +1,31 @@
 """Which of an infinite chain's starts deserve more work."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from math import sqrt
 
 import numpy as np
 
 from mpsqcnn._support.arrays import Array
-from mpsqcnn._support.errors import InputError
 from mpsqcnn.groundstate.algorithms.base import ALIKE, Goal, Run
 from mpsqcnn.groundstate.algorithms.dmrg import DMRG, FIRST_CHI
 from mpsqcnn.groundstate.algorithms.vumps import VUMPS
-from mpsqcnn.groundstate.blocks.conversion import approximate_state, dense_state
+from mpsqcnn.groundstate.blocks.conversion import approximate_state
 from mpsqcnn.groundstate.blocks.states import UniformMPS
 from mpsqcnn.groundstate.checks.variance import promise, variance
 from mpsqcnn.groundstate.problem import Problem
-from mpsqcnn.groundstate.starts.infinite import run_from
-from mpsqcnn.states.bulk import repeated
-from mpsqcnn.states.infinite import InfiniteMPS
-from mpsqcnn.states.mps import shift_mismatch
 
 SAME_ENERGY = 1e-9  # per site, in units of the scale: a little above what truncation costs
 _LAST_CHI = 64  # a rival that has not got lower by then is not waited for
-import os
-P = lambda n, v: float(os.environ.get(n, v))
 
 UniformRun = Run[UniformMPS]
 
 
-def screened(run: UniformRun, problem: Problem) -> UniformRun:
+def screened(run: UniformRun, problem: Problem, shortened: bool = True) -> UniformRun:
     """A short iDMRG, which leaves saddles and poor cells behind."""
     DMRG(FIRST_CHI).improve(run, replace(problem.goal(run.mpo, problem.weakest), rough=True))
-    if P("BR",0):
-        found = run_from(dense_state(run.state, run.mpo).branches[0], [run.mpo])
-        run.state = found.state if found else run.state
-    run.shorten(problem.settings.cell or run.mpo.cell)
+    if shortened:
+        run.shorten(problem.settings.cell)
     return run
 
 
@@ -48,7 +38,9 @@ def ranked(runs: Iterable[UniformRun]) -> list[UniformRun]:
     if len(ordered := sorted(runs, key=lambda run: run.energy)) == 1:
         return ordered
     shorter = [run for run in ordered if len(run.state) < len(ordered[0].state)]
-    hopeful = (run for run in shorter if run.energy - promise(run) < ordered[0].energy + SAME_ENERGY)
+    hopeful = (
+        run for run in shorter if run.energy - promise(run) < ordered[0].energy + SAME_ENERGY
+    )
     first = min(hopeful, key=lambda run: len(run.state), default=ordered[0])
     kept: list[tuple[UniformRun, Array]] = []
     for run in [first, *(run for run in ordered if run is not first)]:

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 from typing import Any
-from typing import Generic, TypeVar
 
 from mpsqcnn._support.errors import InputError, real_number, whole_number
 from mpsqcnn.operators.sites import MAX_CELL, MAX_DIM
-from mpsqcnn.states.mps import MPS
 
 USUAL_CHI = 512
 SMALLEST_SVD_MIN = 1e-7  # its square is the least weight that rounding leaves alone

@@ -1,9 +1,8 @@
 """The entry point to the solver."""
 
-from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any, overload
+from typing import Any
 
 from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.formulas import number
@@ -11,13 +10,12 @@ from mpsqcnn._support.threads import one_blas_thread
 from mpsqcnn.groundstate.algorithms.base import Algorithm
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.blocks.conversion import dense_state, injective_state
-from mpsqcnn.groundstate.excitations.background import Background
 from mpsqcnn.groundstate.excitations.spectrum import Spectrum
 from mpsqcnn.groundstate.finite import solve_finite
 from mpsqcnn.groundstate.infinite import Attempt, lowest_attempt
 from mpsqcnn.groundstate.infinite_sector import confirmed
 from mpsqcnn.groundstate.problem import Problem, prepared
-from mpsqcnn.groundstate.result import GroundState
+from mpsqcnn.groundstate.result import GroundState, Neighbour
 from mpsqcnn.groundstate.settings import USUAL_CHI, Settings
 from mpsqcnn.groundstate.tenpy_models import TenpyHamiltonian, as_hamiltonian
 from mpsqcnn.operators.hamiltonian import Hamiltonian
@@ -43,7 +41,7 @@ def ground_state(
     max_correlation_length: float = Settings.max_correlation_length,
     max_sweeps: int | None = None,
     seed: int = 0,
-    initial: MPS | GroundState[MPS] | None = None,
+    initial: MPS | GroundState[MPS] | Neighbour | None = None,
     algorithm: Algorithm | str | None = None,
 ) -> GroundState[Any]:
     """The ground state of an infinite chain, or of an open chain of `length` sites.
@@ -71,31 +69,18 @@ def ground_state(
     """
     options = {name: value for name, value in locals().items() if name in Settings.__annotations__}
     options |= {"filling": number(filling), "magnetisation": number(magnetisation)}
-    start = initial.state if isinstance(initial, GroundState) else initial
-    return solve(as_hamiltonian(hamiltonian), options, start and checked_state(start))
-
-
-def solve(
-    hamiltonian: Hamiltonian,
-    options: Mapping[str, Any],
-    initial: MPS | None = None,
-    neighbour: MPS | None = None,
-) -> GroundState[Any]:
-    """The state of a `neighbour` in a study may save time, but does not choose the branch."""
+    hamiltonian = as_hamiltonian(hamiltonian)
     problem = prepared(hamiltonian, options)
-    settings = problem.settings
-    if initial and (fault := _misfit(initial, problem)):
-        raise InputError(f"the initial state does not fit this chain: {fault}")
-    neighbour = None if neighbour is None or _misfit(neighbour, problem) else neighbour
+    settings, (start, is_own) = problem.settings, _start(initial, problem)
     # Up to the usual χ, the products are so small that BLAS threads only get in each other's way.
     with one_blas_thread() if (settings.chi_max or 0) <= USUAL_CHI else nullcontext():
         found: GroundState[Any]
         if settings.length:
-            found = solve_finite(problem, settings.length, initial)  # type: ignore[arg-type]
+            found = solve_finite(problem, settings.length, start if is_own else None)
         else:
-            attempt = lowest_attempt(problem, problem.algorithm, initial, neighbour)  # type: ignore[arg-type]
+            attempt = lowest_attempt(problem, *((start, None) if is_own else (None, start)))
             if problem.sector and attempt.settled:
-                attempt = confirmed(attempt, problem.algorithm)
+                attempt = confirmed(attempt)
             found = _infinite_result(attempt)
     if problem.operator.error > settings.svd_min:
         found = replace(found, converged=False, reason=Outcome.FIT.value)
@@ -106,16 +91,32 @@ def solve(
     return found
 
 
+def _start(initial: object, problem: Problem) -> tuple[Any, bool]:
+    """The given state, if there is one that fits, and whether it is the user's own."""
+    if isinstance(initial, Neighbour):
+        return None if _misfit(initial.state, problem) else initial.state, False
+    if initial is None:
+        return None, False
+    state = checked_state(initial.state if isinstance(initial, GroundState) else initial)
+    if fault := _misfit(state, problem):
+        raise InputError(f"the initial state does not fit this chain: {fault}")
+    return state, True
+
+
 def _misfit(state: MPS, problem: Problem) -> str | None:
     length, count = problem.settings.length, len(state.tensors)
     if isinstance(state, FiniteMPS) != bool(length) or count != (length or count):
         return f"it is {state!r}, and the chain is {f'open, of {length} sites' if length else 'infinite'}"
     sites = count * len(problem.mpo.pattern)
-    if [s.dim for s in along(state.sites, 0, sites)][: length or sites] != problem.mpo.dims(length or sites):
+    if [s.dim for s in along(state.sites, 0, sites)][: length or sites] != problem.mpo.dims(
+        length or sites
+    ):
         return f"it has {state.described_sites()}, which the Hamiltonian's sites do not match"
     if (cell := problem.settings.cell) and not length and cell % count:
         return f"its cell of {count} sites does not divide cell = {cell}"
-    if problem.sector and not problem.sector.holds(state if length else state.with_cell(problem.mpo.cell)):  # type: ignore[attr-defined]
+    if problem.sector and not problem.sector.holds(
+        state if length else state.with_cell(problem.mpo.cell)
+    ):  # type: ignore[attr-defined]
         return "it has another filling or magnetisation"
     return None
 

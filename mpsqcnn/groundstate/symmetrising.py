@@ -5,17 +5,23 @@ from math import lcm
 
 import numpy as np
 
-from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.arrays import Array, dagger
 from mpsqcnn.groundstate.algorithms.base import logger
 from mpsqcnn.groundstate.algorithms.vumps import VUMPS
-from mpsqcnn.groundstate.blocks.conversion import approximate_state
+from mpsqcnn.groundstate.blocks.conversion import approximate_state, in_charge_basis
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
+from mpsqcnn.groundstate.checks.images import same_look
 from mpsqcnn.groundstate.problem import PLAIN_CHI, Problem
 from mpsqcnn.groundstate.rivals import UniformRun, ranked, screened
 from mpsqcnn.groundstate.starts.infinite import arrangements, run_from
+from mpsqcnn.operators.detection.frames import cyclic_frame
+from mpsqcnn.operators.detection.group import group_of
+from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _WIDE = 40  # times svd_min: a smallest Schmidt value that foretells a χ well beyond the present one
+_SECOND_CHI, _VERY_WIDE = 48, 300  # the same, for a second look at a state that needs far more
+_MOST_ELEMENTS = 16  # of a finite group, among which a cyclic charge is sought
 _LONGEST_CELL = 12  # that a density may ask for
 _COMMENSURATE = 0.02  # how far from a whole number a cell's charge may be at small χ
 
@@ -30,7 +36,8 @@ def symmetrised(run: UniformRun, problem: Problem, unit: float) -> UniformRun | 
 
     def is_wide() -> bool:
         return run.state.chi > PLAIN_CHI or (
-            2 * run.state.chi > run.chi and run.state.smallest_schmidt_value() > _WIDE * goal.svd_min
+            2 * run.state.chi > run.chi
+            and run.state.smallest_schmidt_value() > _WIDE * goal.svd_min
         )
 
     if goal.chi <= PLAIN_CHI or not is_wide():
@@ -39,9 +46,19 @@ def symmetrised(run: UniformRun, problem: Problem, unit: float) -> UniformRun | 
         VUMPS(PLAIN_CHI).improve(run, goal)
     if run.sweeps >= goal.max_sweeps or not is_wide():
         return None
-    run.shorten(problem.settings.cell or run.mpo.cell)
+    run.shorten(problem.settings.cell)
     count = problem.frame.levels[0].shape[1]
     found = _with_charges(run, problem, count, unit) if count > run.mpo.charge_count else None
+    if not (found or count):
+        found = _with_cyclic_charge(run, problem)
+        # At small χ a state near a transition breaks a symmetry that a larger χ restores.
+        if (
+            not found
+            and goal.chi > 2 * _SECOND_CHI
+            and run.state.smallest_schmidt_value() > _VERY_WIDE * goal.svd_min
+        ):
+            VUMPS(_SECOND_CHI).improve(run, goal)
+            found = _with_cyclic_charge(run, problem)
     if found := found or _made_real(run, problem):
         arithmetic = "real" if found.mpo.is_real else "complex"
         logger.info("%d charges, %s, cell %d", found.mpo.charge_count, arithmetic, len(found.state))
@@ -49,23 +66,53 @@ def symmetrised(run: UniformRun, problem: Problem, unit: float) -> UniformRun | 
 
 
 def _with_charges(run: UniformRun, problem: Problem, count: int, unit: float) -> UniformRun | None:
-    mpo, state = next(iter(problem.with_charges(count)), None), approximate_state(run.state, run.mpo)
+    mpo, state = (
+        next(iter(problem.with_charges(count)), None),
+        approximate_state(run.state, run.mpo),
+    )
     if not mpo or not (density := _density(state, mpo, problem.settings.cell)):
         return None
     total, sites = density
     cells = sorted({max(sites, 2), max(lcm(sites, state.cell), 2)})
-    rivals = [screened(start, problem) for start in arrangements(problem, mpo, total / sites, cells)]
+    rivals = [
+        screened(start, problem) for start in arrangements(problem, mpo, total / sites, cells)
+    ]
     # How the charges lie on the bonds is slow to change, and shows only beyond the smallest χ.
     for rival in rivals:
         VUMPS(2 * PLAIN_CHI).improve(rival, replace(problem.goal(mpo, unit), rough=True))
-        rival.shorten(problem.settings.cell or mpo.cell)
+        rival.shorten(problem.settings.cell)
     return ranked(rivals)[0] if rivals else None
+
+
+def _with_cyclic_charge(run: UniformRun, problem: Problem) -> UniformRun | None:
+    """With that of the largest Z_n which the state leaves unbroken."""
+    state, elements = approximate_state(run.state, run.mpo), group_of(problem.exact).elements
+    frames = [
+        cyclic_frame(element) for element in elements[1:_MOST_ELEMENTS] if not element.antiunitary
+    ]
+    for frame in sorted(frames, key=lambda frame: -frame.order):
+        phases = (np.exp(2j * np.pi / frame.order * levels.T) for levels in frame.levels)
+        element = Element(
+            [u * turn @ dagger(u) for u, turn in zip(frame.bases, phases, strict=True)]
+        )
+        if same_look(state, state.transformed(element)) and (mpos := problem.in_frame(frame)):
+            whole = state.with_cell(mpos[-1].cell)
+            if charged := in_charge_basis(whole, mpos[-1]):
+                total = np.sum(charged.totals, axis=0)
+                options = [mpo.at_density(total, whole.cell) for mpo in mpos]
+                if found := _continued(run, whole, options):
+                    return found
+    return None
 
 
 def _made_real(run: UniformRun, problem: Problem) -> UniformRun | None:
     mpos = [mpo for mpo in problem.variants(run.mpo) if mpo.is_real]
-    real = run_from(approximate_state(run.state, run.mpo), mpos)
-    return real and replace(run, mpo=real.mpo, state=real.state, guess=None)
+    return _continued(run, approximate_state(run.state, run.mpo), mpos)
+
+
+def _continued(run: UniformRun, state: InfiniteMPS, mpos: list[BlockMPO]) -> UniformRun | None:
+    found = run_from(state, mpos)
+    return found and replace(run, mpo=found.mpo, state=found.state, guess=None)
 
 
 def _density(state: InfiniteMPS, mpo: BlockMPO, given: int | None) -> tuple[Array, int] | None:

@@ -26,7 +26,9 @@ def real_gauge(mpo: ScaledMPO) -> ScaledMPO | None:
         kets[1] = kets[1].swapaxes(-1, -2).copy()
 
     gauges = []
-    for (gram, conjugation), parts in zip(_overlaps(mpo, 1, transpose, True), mpo.parts, strict=True):
+    for (gram, conjugation), parts in zip(
+        _overlaps(mpo, 1, transpose, True), mpo.parts, strict=True
+    ):
         signs, vectors = _eigensystem(conjugation.real, gram.real, parts)
         gauges.append(vectors * np.where(signs < 0, 1j, 1))
     tensors = _gauged(mpo, gauges)
@@ -35,25 +37,39 @@ def real_gauge(mpo: ScaledMPO) -> ScaledMPO | None:
     return mpo._replace(tensors=tuple(tensor.real.copy() for tensor in tensors))
 
 
-def charged_gauge(mpo: ScaledMPO, levels: Sequence[Array]) -> tuple[list[Array], list[Array]] | None:
-    """The tensors, and each bond's charges, given those of the levels of each site of the cell."""
+def charged_gauge(
+    mpo: ScaledMPO, levels: Sequence[Array], order: int
+) -> tuple[list[Array], list[Array]] | None:
+    """The tensors, and each bond's charges, given those of the levels of each site of the cell.
+
+    `order` is n for the one charge of Z_n, and 0 for those of U(1).
+    """
     moves = [np.moveaxis(q[:, None] - q, -1, 0) for q in levels]
 
     def commute(site: int, kets: Array) -> None:
-        kets[1:] += moves[site][:, None, None] * kets[0]
+        if order:
+            kets[1:] *= np.exp(2j * np.pi / order * moves[site][:, None, None])
+        else:
+            kets[1:] += moves[site][:, None, None] * kets[0]
 
     gauges, channels = [], []
-    overlaps = _overlaps(mpo, len(moves[0]), commute, multiplies=False)
+    overlaps = _overlaps(mpo, len(moves[0]), commute, multiplies=bool(order))
     for (gram, *commutators), parts in zip(overlaps, mpo.parts, strict=True):
         generic = sum(np.pi**n * commutator for n, commutator in enumerate(commutators))
-        vectors = _eigensystem(generic, gram, parts)[1]
-        found = np.array([(dagger(vectors) @ c @ vectors).diagonal().real for c in commutators]).T
+        generic = generic * np.exp(1j)  # so that its Hermitian part tells e^{iθ} from e^{−iθ}
+        pair = generic + dagger(generic), gram
+        vectors = _eigensystem(
+            *(m.real if np.isrealobj(mpo.tensors[0]) else m for m in pair), parts
+        )[1]
+        found = np.array([(dagger(vectors) @ c @ vectors).diagonal() for c in commutators]).T
+        found = np.angle(found).round(6) * order / (2 * np.pi) if order else found.real
         gauges.append(vectors)
         channels.append(np.pad(found.round().astype(int), ((1, 1), (0, 0))))
     tensors = _gauged(mpo, gauges)
     for k, tensor in enumerate(tensors):
         gained = (channels[(k + 1) % mpo.cell] - channels[k][:, None])[:, :, None, None]
-        forbidden = (gained != np.moveaxis(moves[k], 0, -1)).any(axis=-1)
+        excess = gained - np.moveaxis(moves[k], 0, -1)
+        forbidden = (excess % order if order else excess).any(axis=-1)
         if abs(tensor[forbidden]).max(initial=0) > _DROPPED:
             return None
         tensor[forbidden] = 0
@@ -63,7 +79,7 @@ def charged_gauge(mpo: ScaledMPO, levels: Sequence[Array]) -> tuple[list[Array],
 def _overlaps(mpo: ScaledMPO, count: int, act: _Action, multiplies: bool) -> list[Array]:
     """On each bond, the Gram matrix of the left parts, and the same with each action between."""
     size, cell = len(mpo.tensors[0]) - 1, mpo.cell
-    overlaps = [np.zeros((1 + count, size, size), mpo.tensors[0].dtype) for _ in range(cell)]
+    overlaps = [np.zeros((1 + count, size, size), complex) for _ in range(cell)]
     for step in range(cell + mpo.reach + _TAIL_MEMORY * mpo.has_tails):
         before, tensor = overlaps[step % cell], mpo.tensors[step % cell][:-1, :-1]
         before[: 1 + multiplies, 0, 0] = 1

@@ -77,7 +77,9 @@ class Element:
     def shortest(self) -> "Element":
         """The same operation on half its period, if it repeats after that."""
         half = len(self.matrices) // 2
-        first, second = (Element(m, self.antiunitary) for m in (self.matrices[:half], self.matrices[half:]))
+        first, second = (
+            Element(m, self.antiunitary) for m in (self.matrices[:half], self.matrices[half:])
+        )
         alike = [len(u) for u in first.matrices] == [len(u) for u in second.matrices]
         return first if alike and first.acts_like(second) else self
 

@@ -28,6 +28,7 @@ def charge_basis(
     is_ring: bool,
     charges: Sequence[Array],
     moduli: Sequence[int],
+    lost: float = _MIXED,
 ) -> Charged | None:
     """A canonical state in such bases, or None if it does not have the symmetry.
 
@@ -71,7 +72,7 @@ def charge_basis(
         gained = _reduced(bonds[k][:, None, None] + charges[k][:, None] - bonds[k + 1], moduli)
         total = gained[np.unravel_index(weight.argmax(), weight.shape)]
         allowed = (gained == total).all(axis=-1)
-        if weight[~allowed].sum() > _MIXED:
+        if weight[~allowed].sum() > lost:
             return None
         result.tensors.append(tensor * allowed)
         result.schmidt.append(values)

@@ -7,7 +7,7 @@ m·cosh θ, with θ on a grid of half-integer steps. That gives the limit from �
 how many particles there are. Cutting the state further shows that, and what the model leaves out.
 """
 
-from math import ceil, exp, inf, log, sqrt
+from math import ceil, inf, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +15,12 @@ from scipy.optimize import brentq
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.threads import one_blas_thread
-from mpsqcnn.states.canonical import subleading
+from mpsqcnn.states.canonical import Branch, subleading
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import joined
 from mpsqcnn.states.transfer import leftward_map
 
+_MOST_CHI = 192  # more would cost much, and move the limit by less than its error
 _UNCUT = 1e-2  # a smallest Schmidt value above this is no sign of truncation
 _WINDOW = 32  # levels of the sites on which the slowest correlation is measured
 _STEPS = 24  # of Arnoldi, and as many again for each 3 in √ξ
@@ -40,7 +41,13 @@ class Length(NamedTuple):
 
 
 def extrapolated_length(state: InfiniteMPS) -> Length:
-    """ξ in sites. It is infinite for a cat, and for a state of which nothing can be concluded."""
+    """ξ in sites. Tensors that show no sign of truncation keep their own, with no error."""
+    if state.chi > _MOST_CHI and len(state.canonical) == 1:
+        tensors, schmidt = state.canonical[0]
+        cut = Branch(
+            [t[:_MOST_CHI, :, :_MOST_CHI] for t in tensors], [s[:_MOST_CHI] for s in schmidt]
+        )
+        state = InfiniteMPS.from_branches([cut], state.accuracy, state.sites)
     with one_blas_thread():
         own = state.correlation_length(1e-4)
         smallest = max(state.schmidt_values(bond)[-1] for bond in range(state.cell))
@@ -88,7 +95,9 @@ class _Probe:
         self._reader = np.tensordot(operator.T @ left, left.conj(), ((0, 1), (0, 1)))
         source = np.tensordot(operator.conj() @ right, right.conj(), ((1, 2), (1, 2)))
         source = leftward_map(state.tensors[:start], state.tensors[:start])(source)
-        self._source = source / (np.linalg.norm(source) or 1) + np.eye(len(source)) / sqrt(len(source))
+        self._source = source / (np.linalg.norm(source) or 1) + np.eye(len(source)) / sqrt(
+            len(source)
+        )
         self._state, self._steps = state, ceil(_STEPS * (1 + sqrt(length / state.cell) / 3))
 
     def levels(self, cut: float) -> tuple[float, float] | None:
@@ -119,13 +128,19 @@ def _poles(tensors: list[Array], source: Array, reader: Array, steps: int) -> tu
     Unlike ARPACK's, this iteration is never restarted, so it keeps to the symmetry of its source.
     """
     transfer, steps = leftward_map(tensors, tensors), min(steps, source.size)
-    basis, projected = np.zeros((steps + 1, source.size), complex), np.zeros((steps + 1, steps), complex)
+    basis, projected = (
+        np.zeros((steps + 1, source.size), complex),
+        np.zeros((steps + 1, steps), complex),
+    )
     basis[0] = source.ravel() / np.linalg.norm(source)
     for size in range(1, steps + 1):
         image = transfer(basis[size - 1].reshape(source.shape)).ravel()
         for _ in range(2):
             overlaps = (basis[:size] @ image.conj()).conj()
-            image, projected[:size, size - 1] = image - overlaps @ basis[:size], projected[:size, size - 1] + overlaps
+            image, projected[:size, size - 1] = (
+                image - overlaps @ basis[:size],
+                projected[:size, size - 1] + overlaps,
+            )
         if (rest := np.linalg.norm(image)) < 1e-10:
             break
         basis[size], projected[size, size - 1] = image / rest, rest

@@ -160,6 +160,14 @@ class InfiniteMPS(MPS):
         ]
         return self.from_branches(branches, self.stated_accuracy, self.sites[::-1])
 
+    def truncated(self, chi: int) -> "InfiniteMPS":
+        """One branch of the state, with only the `chi` largest Schmidt values of each bond."""
+        if self.chi <= whole_number("chi", chi, 1, MAX_LENGTH):
+            return self.branches[0]
+        return InfiniteMPS(
+            [t[:chi, :, :chi] for t in self.branches[0].tensors], None, self.sites
+        ).branches[0]
+
     def with_accuracy(self, accuracy: float) -> "InfiniteMPS":
         """The same state, with another stated accuracy."""
         return self.from_branches(self.canonical, min(accuracy, 1.0), self.sites, self.parent)

@@ -8,7 +8,6 @@ from mpsqcnn._support.arrays import Array, thin_svd
 from mpsqcnn.operators.scaled_mpo import ScaledMPO
 from mpsqcnn.states.environments import boundary, grow
 from mpsqcnn.states.finite import FiniteMPS
-from mpsqcnn.states.mps import joined
 from mpsqcnn.states.transfer import leftward_map
 
 

@@ -67,7 +67,11 @@ def _arnoldi(apply: Map, start: Array, count: int, tolerance: float) -> tuple[Ar
     """ARPACK, with ever more vectors while many eigenvalues of nearly one modulus stop it."""
     size = len(start)
     operator = LinearOperator((size, size), apply, dtype=complex)
-    attempts = (count, tolerance, max(20, 3 * count), 100), (count + 4, 1e-8, 80, 300), (count + 40, 1e-6, 240, 100)
+    attempts = (
+        (count, tolerance, max(20, 3 * count), 100),
+        (count + 4, 1e-8, 80, 300),
+        (count + 40, 1e-6, 240, 100),
+    )
     with one_blas_thread():
         for wanted, tol, vectors, restarts in attempts:
             with suppress(ArpackError):

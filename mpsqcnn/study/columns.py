@@ -9,7 +9,7 @@ from mpsqcnn.plotting.lines import EXPECTATIONS
 
 RESERVED = (
     "energy", "converged", "phase", "qcnn_phase", "qcnn_error", "qcnn_confidence",
-    "period_too_long", "gap", "chi", "period", "refined", "note", "error", "fit_error",
+    "period_too_long", "gap", "gap_error", "chi", "period", "refined", "note", "error", "fit_error",
     EXPECTATIONS,
     *(f"gap_{level}" for level in range(2, MAX_EXCITATIONS + 1)),
 )  # fmt: skip

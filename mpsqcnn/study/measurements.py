@@ -22,6 +22,7 @@ from mpsqcnn.operators.symmetry import Symmetry
 from mpsqcnn.order import invariants, strings, swaps
 from mpsqcnn.phases.labels import finite_entanglement_phase, phase
 from mpsqcnn.simulation.light_cone import DeviceNoise
+from mpsqcnn.states.extrapolation import Length, extrapolated_length
 from mpsqcnn.states.finite import infinite_part
 from mpsqcnn.states.mps import MAX_CHI, MPS
 from mpsqcnn.version import __version__
@@ -67,7 +68,7 @@ def _level(state: MPS, level: int = 0, bond: int | None = None) -> float:
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "entropy": MPS.entropy,
     "entanglement_spectrum": _level,
-    "correlation_length": lambda state: infinite_part(state).correlation_length(),
+    "correlation_length": lambda state: extrapolated_length(infinite_part(state)),
     **{
         function.__name__: function
         for function in (
@@ -88,7 +89,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 class Call:
     """One of `FUNCTIONS`, written as in "string_order(ZY, X, YZ, length=8)"."""
 
-    parts = "", "imag"
+    parts = "", "imag", "error"
 
     def __init__(self, text: str, symmetry: Symmetry | None) -> None:
         written = re.fullmatch(r"\s*([\w-]+)\s*(?:\((.*)\))?\s*", text)
@@ -120,7 +121,10 @@ class Call:
         self.key = digest(__version__, self.name, plain)
 
     def __call__(self, state: MPS) -> Cells:
-        value = complex(FUNCTIONS[self.name](state, **self.arguments))
+        found = FUNCTIONS[self.name](state, **self.arguments)
+        if isinstance(found, Length):
+            return {"": found.value, "error": found.error}
+        value = complex(found)
         return {"": value.real} | ({"imag": value.imag} if abs(value.imag) > 1e-9 else {})
 
 

@@ -1,14 +1,22 @@
 """Solve and measure points, taking from the store whatever it already holds."""
 
+import logging
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.workers import Pool
+from mpsqcnn.groundstate.result import Neighbour
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.mps import MPS
 from mpsqcnn.study.measurements import Cells, Measurement
 from mpsqcnn.study.store import Record, Store, point_key
+
+_NEIGHBOURS = 4  # states of the latest points, of which the nearest is one more start
+_WORTH_CHI = 32  # a smaller state is found afresh sooner than its neighbour's is taken in
+_solver_log = logging.getLogger("mpsqcnn.solver")
 
 
 class Job(NamedTuple):
@@ -23,6 +31,8 @@ class _Task(NamedTuple):
     key: str
     job: Job
     stored: Record | None
+    neighbour: MPS | None
+    verbose: bool
 
 
 def complete(
@@ -47,14 +57,24 @@ def complete(
             missing.setdefault(key, []).append(number)
     report(len(records))
 
+    recent: deque[tuple[int, MPS]] = deque(maxlen=_NEIGHBOURS)
+
     def tasks() -> Iterator[_Task]:
-        for key, numbers in missing.items():
-            yield _Task(key, jobs[numbers[0]], store.read(key, with_state=True))
+        verbose = _solver_log.isEnabledFor(logging.INFO)
+        for key, (number, *_) in missing.items():
+            _, neighbour = min(recent, key=lambda pair: abs(pair[0] - number), default=(0, None))
+            yield _Task(key, jobs[number], store.read(key, with_state=True), neighbour, verbose)
 
     for task, result in pool.each(_work, tasks()):
         record = result if isinstance(result, Record) else Record({}, errors=[_described(result)])
         if isinstance(task.job.hamiltonian, Hamiltonian):
             store.write(task.key, record, task.job.hamiltonian)
+        if (
+            isinstance(record.state, InfiniteMPS)
+            and record.solved["converged"]
+            and record.state.chi > _WORTH_CHI
+        ):
+            recent.append((missing[task.key][0], record.state))
         record.state = None
         records.update(dict.fromkeys(missing[task.key], record))
         report(len(records))
@@ -62,7 +82,10 @@ def complete(
 
 
 def _work(task: _Task) -> Record:
-    record = task.stored or _solved(task.job)
+    if task.verbose and not _solver_log.isEnabledFor(logging.INFO):  # in a process of its own
+        logging.basicConfig(format="mpsqcnn, worker %(process)d: %(message)s")
+        _solver_log.setLevel(logging.INFO)
+    record = task.stored or _solved(task.job, task.neighbour)
     for measurement in task.job.measurements:
         if measurement.key not in record.measured and record.state:
             try:
@@ -77,10 +100,12 @@ def _work(task: _Task) -> Record:
     return record
 
 
-def _solved(job: Job) -> Record:
+def _solved(job: Job, neighbour: MPS | None) -> Record:
     from mpsqcnn.groundstate.solver import ground_state  # a finished run needs no TeNPy
 
-    found = ground_state(job.hamiltonian, **job.solver)
+    _solver_log.info("solving %r", job.hamiltonian)
+    start = Neighbour(neighbour) if neighbour and not job.solver["max_sweeps"] else None
+    found = ground_state(job.hamiltonian, **job.solver, initial=start)
     solved: Cells = {"energy": found.energy, "converged": found.converged, "chi": found.state.chi}
     if isinstance(found.state, InfiniteMPS):
         solved["period"] = found.state.period()
@@ -88,6 +113,8 @@ def _solved(job: Job) -> Record:
         solved["fit_error"] = found.fit_error
     for level, gap in enumerate(found.excitations, 1):
         solved["gap" if level == 1 else f"gap_{level}"] = gap
+    if found.excitations:
+        solved["gap_error"] = max(found.level_errors[1:])
     gapless = "the gap closes here" if found.gap_closes else ""
     return Record({**solved, "note": found.reason or gapless}, state=found.state)
 

@@ -8,14 +8,12 @@ from typing import Any
 from mpsqcnn._support import archive
 from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.files import move_aside
-from mpsqcnn.groundstate.settings import SECTOR_OPTIONS
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.states.files import pack_state, unpack_state
 from mpsqcnn.states.mps import MPS
 from mpsqcnn.study.measurements import Cells, digest
 
-_SOLVER_REVISION = 1  # raised by any change that makes stored states stale
-_OVERRUN_SWEEPS = 16  # under revision 1, a smaller max_sweeps could be exceeded
+_SOLVER_REVISION = 3  # raised by any change that makes stored states stale
 
 
 @dataclass
@@ -29,11 +27,11 @@ class Record:
 
 
 def point_key(hamiltonian: Hamiltonian, solver: dict[str, Any]) -> str:
-    overran = (solver["max_sweeps"] or _OVERRUN_SWEEPS) < _OVERRUN_SWEEPS
-    # With no sector the key is as it was before there were any, so that old points are found.
-    options = {k: v for k, v in solver.items() if v is not None or k not in SECTOR_OPTIONS}
     described = hamiltonian.fingerprint(solver["length"])
-    return digest(_SOLVER_REVISION + overran, *described, sorted(options.items()))
+    options = {
+        name: repr(value) if name == "algorithm" else value for name, value in solver.items()
+    }
+    return digest(_SOLVER_REVISION, *described, sorted(options.items()))
 
 
 class Store:

@@ -1,7 +1,7 @@
 """What a study file may hold."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainValidator, create_model
@@ -62,7 +62,7 @@ class StudyFile(Table):
         options = {**(model.solver if model else {}), **self.solver.model_dump(exclude_none=True)}
         if "length" in options:  # the phase is that of the chain's bulk
             whole_number("length", options["length"], SHORTEST_CHAIN, MAX_OPEN_CHAIN)
-        return asdict(Settings(**options))
+        return dict(vars(Settings(**options)))
 
 
 def model_sweep(model: Model, points: int | None) -> Mapping[str, Any]:

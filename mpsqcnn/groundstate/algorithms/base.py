@@ -4,10 +4,10 @@ import logging
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from math import inf
-from typing import TYPE_CHECKING, Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
-from mpsqcnn.groundstate.blocks.environments import EXACT, Environments, environments
+from mpsqcnn.groundstate.blocks.environments import Environments, environments
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
 
@@ -24,6 +24,7 @@ class Goal:
     - `chi`, `svd_min`: it raises χ up to the first, until what it discards is below the second.
     - `unit`: the weakest coupling or gap that matters, in units of H's scale. A gradient of
       `svd_min` times this moves the state by no more than truncation does.
+    - `cell`: that of an infinite chain, if it must not be shortened.
     - `rough`: it need only show where the state is going, since more is to follow.
     """
 
@@ -32,6 +33,7 @@ class Goal:
     unit: float = 1.0
     max_sweeps: float = inf
     max_correlation_length: float = inf
+    cell: int | None = None
     rough: bool = False
 
     def up_to(self, chi: int | None) -> Self:
@@ -76,10 +78,14 @@ class Run(Generic[State]):
     def energy(self) -> float:
         return self.environments.energy
 
-    def shorten(self, step: int) -> None:
-        """Move to the shortest multiple of `step` sites that the state repeats in."""
-        state = self.state
-        if isinstance(state, UniformMPS) and (period := state.period(step, ALIKE)) < len(state):
+    def shorten(self, cell: int | None, tolerance: float = ALIKE) -> None:
+        """Move to the shortest multiple of `cell`, or of H's, that the state repeats in."""
+        state, step = self.state, cell or self.mpo.cell
+        if (
+            isinstance(state, UniformMPS)
+            and len(state) > step
+            and (period := state.period(step, tolerance)) < len(state)
+        ):
             self.state = state.shortened(period) or state
 
     def count_sweep(self, algorithm: str, chi: int, energy: float, **figures: float) -> None:
@@ -87,8 +93,8 @@ class Run(Generic[State]):
         if logger.isEnabledFor(logging.INFO):
             plain = self.mpo.plain
             energy = energy * plain.scale + plain.mean_offset(len(self.state))
-            details = ", ".join(f"{name} {value:.1e}" for name, value in figures.items())
-            logger.info("%s %d: χ %d, energy %.12g, %s", algorithm, self.sweeps, chi, energy, details)
+            details = "".join(f", {name} {value:.1e}" for name, value in figures.items())
+            logger.info("%s %d: χ %d, energy %.12g%s", algorithm, self.sweeps, chi, energy, details)
 
 
 class Algorithm(ABC):

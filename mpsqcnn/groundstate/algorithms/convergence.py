@@ -9,15 +9,13 @@ import numpy as np
 from mpsqcnn._support.arrays import Array
 
 _SLOWEST = 0.95  # the ratio of two successive changes beyond which they are taken for noise
-import os
-P = lambda n, v: float(os.environ.get(n, v))
-_MEMORY = int(P("MEM",8))  # steps; older ones were taken too far away to be of use
-_DEPENDENT = P("DEP",1e-8)  # a relative eigenvalue of the steps' Gram matrix that is only noise
+_MEMORY = 8  # steps; older ones were taken too far away to be of use
+_DEPENDENT = 1e-8  # a relative eigenvalue of the steps' Gram matrix that is only noise
 _FIRST_REACH, _MOST_REACH = 2.0, 1e6  # plain steps that an extrapolation may be worth
-_LEAST_DAMPING, _RECOVERY = 0.1, P("REC",1.2)  # of a plain step, and its growth after each one that holds
-_STABLE = P("STAB",1.15)  # damping times stiffness: an iteration diverges from 2 on
-_EXTRAPOLATED, _PLAIN = P("NX",0.3), P("NP",3)  # the climb that the gauge error explains, against the expected gain
-_LINEAR = P("LIN",0.1)  # a step this short is nearly linear in the error, and can be extrapolated
+_LEAST_DAMPING, _RECOVERY = 0.1, 1.2  # of a plain step, and its growth after each one that holds
+_STABLE = 1.15  # damping times stiffness: an iteration diverges from 2 on
+_EXTRAPOLATED, _PLAIN = 0.3, 3  # the climb that the gauge error explains, against the expected gain
+_LINEAR = 0.1  # a step this short is nearly linear in the error, and can be extrapolated
 _ROUNDING = 1e-14  # of an energy per site
 
 
@@ -88,11 +86,15 @@ class Anderson:
             return point + plain
         moves, changes = map(np.array, zip(*self._history, strict=True))
         rows = changes.view(float)
-        weights = np.linalg.solve(rows @ rows.T + _DEPENDENT * np.eye(len(rows)), rows @ step.view(float))
+        weights = np.linalg.solve(
+            rows @ rows.T + _DEPENDENT * np.eye(len(rows)), rows @ step.view(float)
+        )
         further = -(weights @ moves + self._damping * (weights @ changes))
         if _dot(further + plain, step) < 0:  # the fixed point lies behind: it is a saddle
             further = -further
-        return point + plain + further * min(1, self._reach * length / (np.linalg.norm(further) or 1))
+        return (
+            point + plain + further * min(1, self._reach * length / (np.linalg.norm(further) or 1))
+        )
 
 
 def _dot(first: Array, second: Array) -> float:

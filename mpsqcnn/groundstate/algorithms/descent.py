@@ -17,10 +17,10 @@ from mpsqcnn.groundstate.blocks.environments import (
 )
 from mpsqcnn.groundstate.blocks.krylov import lowest_eigenpair
 from mpsqcnn.groundstate.blocks.states import UniformMPS
-import os
-P = lambda n, v: float(os.environ.get(n, v))
 
-_ENVIRONMENT_GAIN = P("EG",100)  # slow modes magnify an environment's error, so it is kept below the gradient
+_ENVIRONMENT_GAIN = (
+    100  # slow modes magnify an environment's error, so it is kept below the gradient
+)
 _FINEST = 1e-12  # a gradient that rounding still lets an iteration reach
 _PATIENCE = 40  # iterations in which the gradient must halve
 _STILL = 5  # iterations over which the local density matrices are watched
@@ -34,9 +34,21 @@ def relax(run: Run[UniformMPS], goal: Goal, tolerance: float, iterations: float 
     from modes that only trade the last Schmidt states for others, and move no density matrix.
     A run that does not get there is left where its gradient was smallest.
     """
-    last, wanted = min(run.sweeps + iterations, goal.max_sweeps), max(tolerance * goal.unit, _FINEST)
-    gradient, state, around = max(min(run.gradient, sqrt(run.discarded)), wanted), run.state, run.guess
-    anderson, halved, halved_at, views = Anderson(), inf, run.sweeps, deque[Array](maxlen=_STILL + 1)
+    last, wanted = (
+        min(run.sweeps + iterations, goal.max_sweeps),
+        max(tolerance * goal.unit, _FINEST),
+    )
+    gradient, state, around = (
+        max(min(run.gradient, sqrt(run.discarded)), wanted),
+        run.state,
+        run.guess,
+    )
+    anderson, halved, halved_at, views = (
+        Anderson(),
+        inf,
+        run.sweeps,
+        deque[Array](maxlen=_STILL + 1),
+    )
     run.gradient = inf if run.sweeps < last else run.gradient
     while run.sweeps < min(last, halved_at + _PATIENCE):
         trial = environments(state, run.mpo, max(gradient / _ENVIRONMENT_GAIN, EXACT), around)
@@ -51,7 +63,7 @@ def relax(run: Run[UniformMPS], goal: Goal, tolerance: float, iterations: float 
             views.append(np.concatenate([view.ravel() for view in state.pair_views()]))
             if len(views) > _STILL:
                 distance = min(distance, 2 * abs(np.array(views) - views[-1]).max())
-        if distance < tolerance or gradient < P("KEEP",3) * run.gradient:
+        if distance < tolerance or gradient < 3 * run.gradient:
             run.state, run.guess, run.residual = state, around, distance
             run.gradient = min(gradient, run.gradient)
         if distance < tolerance:
@@ -73,7 +85,7 @@ def _updated(
             (bonds, state.bonds[k], [], around.right[k - 1]),
         ):
             hamiltonian = local_hamiltonian(around.left[k], sites, right, tensor)
-            pair = lowest_eigenpair(hamiltonian, tensor.data, GAIN / goal.unit**P("GP",.35), floor)
+            pair = lowest_eigenpair(hamiltonian, tensor.data, GAIN / goal.unit**0.35, floor)
             found.append(tensor.with_data(pair.vector))
             gradient = max(gradient, pair.first_residual)
     return UniformMPS(centres, bonds), gradient

@@ -51,7 +51,9 @@ class DMRG(Algorithm):
         run.discarded, run.saturated = engine.discarded, engine.saturated
         run.penalty = max(engine.energy - run.energy, 0.0) if run.avoided else 0.0
         run.chi, run.stalled = max(run.chi, goal.chi), False
-        return Outcome.CHI if run.saturated else Outcome.SETTLED if settled else Outcome.OUT_OF_SWEEPS
+        return (
+            Outcome.CHI if run.saturated else Outcome.SETTLED if settled else Outcome.OUT_OF_SWEEPS
+        )
 
 
 def _swept(engine: Engine, run: Run[State], goal: Goal) -> bool:

@@ -38,7 +38,8 @@ class _Reading:
         self.lengths = [0] * len(sites)  # of the blocks that the environments stand for
         ends = [level[-mirrored] for level in self.avoided]
         self.overlaps = [
-            [Tensor(layout_of(end.left, NEUTRAL, end.left), np.ones(1, end.data.dtype))] * len(sites)
+            [Tensor(layout_of(end.left, NEUTRAL, end.left), np.ones(1, end.data.dtype))]
+            * len(sites)
             for end in ends
         ]
 
@@ -86,7 +87,9 @@ class Engine(Sweep):
             return OpenMPS(self._tensors)
         return UniformMPS(self._tensors, self._bonds).truncated(self.chi, self.goal.svd_min)
 
-    def init_env(self, model: Any = None, resume_data: Any = None, orthogonal_to: Any = None) -> None:
+    def init_env(
+        self, model: Any = None, resume_data: Any = None, orthogonal_to: Any = None
+    ) -> None:
         self.env = SimpleNamespace(cache_optimize=lambda **_: None)  # nothing is kept on disk
         self.reset_stats()
 

@@ -1,18 +1,13 @@
 """New bonds for a uniform state."""
 
-from collections import Counter
 from typing import NamedTuple
-
-import numpy as np
 
 from mpsqcnn.groundstate.algorithms.base import Goal
 from mpsqcnn.groundstate.algorithms.two_site import Pair
 from mpsqcnn.groundstate.blocks.decompositions import isometry
 from mpsqcnn.groundstate.blocks.environments import Environments
-from mpsqcnn.groundstate.blocks.layout import Bond, fused
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.blocks.states import UniformMPS
-from mpsqcnn.groundstate.blocks.tensor import Tensor
 
 
 class Expansion(NamedTuple):

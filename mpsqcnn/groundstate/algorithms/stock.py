@@ -1,7 +1,7 @@
 """TeNPy's own two-site DMRG, unchanged, as a cross-check."""
 
 from dataclasses import dataclass
-from math import inf, sqrt
+from math import sqrt
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,11 +15,10 @@ from tenpy.networks.site import Site
 from mpsqcnn.groundstate.algorithms.base import Algorithm, Goal, Run, State
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.blocks.conversion import assembled
-from mpsqcnn.groundstate.blocks.layout import Bond, Charges
+from mpsqcnn.groundstate.blocks.layout import Bond, Charges, reduced
 from mpsqcnn.groundstate.blocks.mpo import ROUNDING, BlockMPO
 from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
 
-_CHARGES = npc.ChargeInfo([1])  # all that are conserved, packed into one number
 _MOST_SWEEPS = 1000
 _SWEEPS_PER_CHECK = 10  # on an infinite chain, as is TeNPy's default
 _MIXER_SWEEPS = 2  # checks' worth, after which the mixer is off
@@ -39,7 +38,10 @@ class TeNPyDMRG(Algorithm):
         state = run.state
         if isinstance(state, UniformMPS):
             state = state.truncated(state.chi, 0).repeated(1 + (len(state) == 1))
-        sites = [Site(_leg(site.levels), sort_charge=False) for site in run.mpo.sites(len(state))]
+        sites = [
+            Site(_leg(site.levels, run.mpo.modulus), sort_charge=False)
+            for site in run.mpo.sites(len(state))
+        ]
         each = int(min(_SWEEPS_PER_CHECK if is_ring else 1, sweeps))
         options = {
             "trunc_params": {"chi_max": goal.chi, "svd_min": goal.svd_min, "degeneracy_tol": 1e-3},
@@ -62,7 +64,10 @@ class TeNPyDMRG(Algorithm):
             run.sweeps += each - 1
         run.state = _returned(psi, run.mpo, is_ring)  # type: ignore[assignment]
         run.discarded = float(engine.sweep_stats["max_trunc_err"][-1])
-        run.saturated = 2 * max(psi.chi) > goal.chi and min(psi.get_SL(int(np.argmax(psi.chi)) + (not is_ring))) > 1.5 * goal.svd_min
+        run.saturated = (
+            2 * max(psi.chi) > goal.chi
+            and min(psi.get_SL(int(np.argmax(psi.chi)) + (not is_ring))) > 1.5 * goal.svd_min
+        )
         run.chi, run.stalled, run.guess = goal.chi, False, None
         run.residual = sqrt(abs(engine.sweep_stats["Delta_E"][-1]) / (1 if is_ring else len(sites)))
         if run.saturated:
@@ -70,18 +75,23 @@ class TeNPyDMRG(Algorithm):
         return Outcome.SETTLED if engine.is_converged() else Outcome.OUT_OF_SWEEPS
 
 
-def _leg(charges: Charges) -> Any:
-    return npc.LegCharge.from_qflat(_CHARGES, np.reshape(charges, (-1, 1))).bunch()[1]
+def _leg(charges: Charges, modulus: int) -> Any:
+    """All that is conserved is packed into one number."""
+    info = npc.ChargeInfo([modulus or 1])
+    return npc.LegCharge.from_qflat(info, info.make_valid(np.reshape(charges, (-1, 1)))).bunch()[1]
 
 
 def _bond(bond: Bond) -> Any:
-    return _leg(tuple(np.repeat(bond.charges, bond.sizes)))
+    return _leg(tuple(np.repeat(bond.charges, bond.sizes)), bond.modulus)
 
 
 def _state(state: UniformMPS | OpenMPS, sites: list[Any]) -> Any:
     arrays = [
         npc.Array.from_ndarray(
-            b.dense(), [_bond(b.left), site.leg, _bond(b.right).conj()], qtotal=[0], labels=["vL", "p", "vR"]
+            b.dense(),
+            [_bond(b.left), site.leg, _bond(b.right).conj()],
+            qtotal=[0],
+            labels=["vL", "p", "vR"],
         )
         for b, site in zip(state.right, sites, strict=True)
     ]
@@ -99,8 +109,15 @@ def _operator(mpo: BlockMPO, sites: list[Any], is_ring: bool) -> Any:
     arrays = []
     for k, (own, site) in enumerate(zip(mpo.sites(len(sites)), sites, strict=True)):
         tensor = own.tensor * (abs(own.tensor) > ROUNDING)
-        legs = [_leg(own.left).conj(), _leg(own.right), site.leg, site.leg.conj()]
-        arrays.append(npc.Array.from_ndarray(tensor, legs, qtotal=[0], labels=["wL", "wR", "p", "p*"]))
+        legs = [
+            _leg(own.left, mpo.modulus).conj(),
+            _leg(own.right, mpo.modulus),
+            site.leg,
+            site.leg.conj(),
+        ]
+        arrays.append(
+            npc.Array.from_ndarray(tensor, legs, qtotal=[0], labels=["wL", "wR", "p", "p*"])
+        )
     last, boundary = len(mpo.tensors[0]) - 1, "infinite" if is_ring else "finite"
     return MPO(sites, arrays, boundary, IdL=0, IdR=last, mps_unit_cell_width=len(sites))
 
@@ -109,6 +126,9 @@ def _returned(psi: Any, mpo: BlockMPO, is_ring: bool) -> UniformMPS | OpenMPS:
     arrays = [psi.get_B(k, "B").transpose(["vL", "p", "vR"]) for k in range(psi.L)]
     legs = [array.legs[0] for array in arrays] + [arrays[-1].legs[2].conj()]
     shifts = np.cumsum([0, *(array.qtotal[0] for array in arrays)])
-    charges = [leg.to_qflat()[:, 0] * leg.qconj + shift for leg, shift in zip(legs, shifts, strict=True)]
+    charges = [
+        reduced(leg.to_qflat()[:, 0] * leg.qconj + shift, mpo.modulus)
+        for leg, shift in zip(legs, shifts, strict=True)
+    ]
     schmidt = [psi.get_SL(k) for k in range(psi.L)]
     return assembled([array.to_ndarray() for array in arrays], schmidt, charges, mpo, is_ring)

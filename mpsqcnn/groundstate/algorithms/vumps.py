@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from math import inf, sqrt
 
 from mpsqcnn._support.errors import whole_number
-from mpsqcnn.groundstate.algorithms.base import Algorithm, Goal, Run, State
+from mpsqcnn.groundstate.algorithms.base import ALIKE, Algorithm, Goal, Run, State
 from mpsqcnn.groundstate.algorithms.descent import relax
 from mpsqcnn.groundstate.algorithms.dmrg import DMRG, FIRST_CHI
 from mpsqcnn.groundstate.algorithms.expansion import Expansion, expanded
@@ -13,13 +13,14 @@ from mpsqcnn.groundstate.blocks.correlations import correlation_length
 from mpsqcnn.groundstate.blocks.states import UniformMPS
 from mpsqcnn.groundstate.checks.variance import may_lack_states, variance
 from mpsqcnn.groundstate.settings import MAX_SOLVER_CHI
-import os
-P = lambda n, v: float(os.environ.get(n, v))
 
-_STAGE = P("STAGE",12)  # iterations at a χ that is going to be raised
+_STAGE = 12  # iterations at a χ that is going to be raised
 _FREE_CHI = 32  # below it, a state may seem critical only because it is on its way
 _GROWTH = 1.15  # a bond that widens by less than this has reached its size
-_TRUNCATED = P("TR",0.3)  # of the amplitude that is cut off: a state need not settle further than it is good
+_SPURIOUS = 10  # times the smallest Schmidt value: a modulation that truncation can cause
+_TRUNCATED = (
+    0.3  # of the amplitude that is cut off: a state need not settle further than it is good
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ def _grown(run: Run[UniformMPS], goal: Goal) -> Outcome:
     while run.sweeps < goal.max_sweeps:
         widened = _widened(run, goal, settled)
         if widened:
+            # A longer cell that only shares out the truncation gives itself away by fading with it.
+            run.shorten(goal.cell, min(ALIKE, _SPURIOUS * run.state.smallest_schmidt_value()))
             settled = relax(run, goal, _loose(run, goal), _STAGE)
         if goal.rough and (not widened or run.chi >= goal.chi):
             break
@@ -62,7 +65,11 @@ def _grown(run: Run[UniformMPS], goal: Goal) -> Outcome:
             cut_off = sqrt(run.discarded) / 10 if run.saturated and goal.max_sweeps == inf else 0
             earlier, settled = run.state.smallest_schmidt_value(), False
             settled = relax(run, fine, max(goal.svd_min, cut_off))
-            if not settled or run.state.smallest_schmidt_value() < 2 * max(earlier, goal.svd_min) or run.saturated:
+            if (
+                not settled
+                or run.state.smallest_schmidt_value() < 2 * max(earlier, goal.svd_min)
+                or run.saturated
+            ):
                 break
     if not settled:
         return Outcome.OUT_OF_SWEEPS if run.sweeps >= goal.max_sweeps else Outcome.CELL
@@ -70,7 +77,9 @@ def _grown(run: Run[UniformMPS], goal: Goal) -> Outcome:
 
 
 def _loose(run: Run[UniformMPS], goal: Goal) -> float:
-    return max(goal.svd_min, _TRUNCATED * max(sqrt(run.discarded), run.state.smallest_schmidt_value()))
+    return max(
+        goal.svd_min, _TRUNCATED * max(sqrt(run.discarded), run.state.smallest_schmidt_value())
+    )
 
 
 def _widened(run: Run[UniformMPS], goal: Goal, settled: bool) -> bool:
@@ -81,12 +90,12 @@ def _widened(run: Run[UniformMPS], goal: Goal, settled: bool) -> bool:
     """
     earlier = run.state.chi
     chi = min(max(2 * earlier, FIRST_CHI), goal.chi)
-    far = not settled and run.residual > P("FAR",10) * _loose(run, goal)
+    far = not settled and run.residual > 10 * _loose(run, goal)
     hidden = run.mpo.plain.reach > 2 and earlier < goal.chi
     assert run.guess
     wider = expanded(run.state, run.mpo, run.guess, goal, chi)
     grows = wider.state.chi > _GROWTH * earlier
-    if hidden and not (wider.saturated or wider.state.chi >= P("HG",1.5) * earlier):
+    if hidden and not (wider.saturated or wider.state.chi >= 1.5 * earlier):
         far |= run.stalled or grows or may_lack_states(run, variance(run), goal)
     run.chi, run.stalled = max(run.chi, chi), False
     if far:

@@ -8,18 +8,18 @@ import numpy as np
 from mpsqcnn._support.arrays import Array, dagger, takagi_basis
 from mpsqcnn.groundstate.blocks.environments import EXACT, transfer_map
 from mpsqcnn.groundstate.blocks.krylov import solution
-from mpsqcnn.groundstate.blocks.layout import NEUTRAL, Bond, packed
+from mpsqcnn.groundstate.blocks.layout import NEUTRAL, Bond, packed, reduced
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
 from mpsqcnn.groundstate.blocks.tensor import Tensor
 from mpsqcnn.states.canonical import Branch, restricted, schmidt_gauge
-from mpsqcnn.states.charges import charge_basis
+from mpsqcnn.states.charges import Charged, charge_basis
 from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
 from mpsqcnn.states.transfer import leading_eigenpairs, leftward_map
 
-_IMAGINARY = 1e-4  # the weight that taking a state's real part may lose
+_LOST = 1e-3  # the weight that a start may lose, by dropping wrong charges or its imaginary part
 _NO_WEIGHT = 1e-16  # a Schmidt weight that rounding cannot tell from zero
 _ROUNDS = 3  # of GMRES, for the Schmidt values
 
@@ -30,21 +30,31 @@ def embedded(state: MPS, mpo: BlockMPO) -> UniformMPS | OpenMPS | None:
     tensors, schmidt = mpo.from_plain(state.tensors), list(map(state.schmidt_values, range(count)))
     charges = [np.zeros(len(values), int) for values in [*schmidt, schmidt[0]]]
     if mpo.charge_count:
-        moduli = [1] * mpo.charge_count
-        if not (charged := charge_basis(tensors, schmidt, is_ring, mpo.charges(count), moduli)):
+        if not (charged := in_charge_basis(state, mpo)):
             return None
         total, sites = mpo.density or ((0,) * mpo.charge_count, 1)
         steps = [np.zeros_like(total), *(sites * np.array(charged.totals) - total)]
         offsets = np.cumsum(steps, axis=0)
-        if is_ring and offsets[-1].any():
+        if is_ring and reduced(offsets[-1], mpo.modulus).any():
             return None
         tensors, schmidt = charged.tensors, charged.schmidt
-        charges = [packed(sites * q + shift) for q, shift in zip(charged.bonds, offsets, strict=True)]
+        charges = [
+            reduced(packed(sites * q + shift), mpo.modulus)
+            for q, shift in zip(charged.bonds, offsets, strict=True)
+        ]
     if mpo.is_real:
         if not (real := _real_gauge(tensors, schmidt, charges, is_ring)):
             return None
         tensors, schmidt = real
     return assembled(tensors, schmidt, charges, mpo, is_ring)
+
+
+def in_charge_basis(state: MPS, mpo: BlockMPO) -> Charged | None:
+    count, moduli = len(state.tensors), [mpo.order or 1] * mpo.charge_count
+    schmidt, is_ring = list(map(state.schmidt_values, range(count))), isinstance(state, InfiniteMPS)
+    return charge_basis(
+        mpo.from_plain(state.tensors), schmidt, is_ring, mpo.charges(count), moduli, _LOST
+    )
 
 
 def assembled(
@@ -56,7 +66,10 @@ def assembled(
 ) -> UniformMPS | OpenMPS:
     """From right-canonical tensors in the MPO's basis, and the packed charges on each bond."""
     orders = [np.argsort(bond, kind="stable") for bond in charges]
-    bonds = [Bond(*(tuple(a.tolist()) for a in np.unique(q, return_counts=True))) for q in charges]
+    bonds = [
+        Bond(*(tuple(a.tolist()) for a in np.unique(q, return_counts=True)), mpo.modulus)
+        for q in charges
+    ]
     dtype, right, matrices = mpo.tensors[0].dtype, [], []
     for k, site in enumerate(mpo.sites(len(tensors))):
         tensor = tensors[k][orders[k]][:, :, orders[k + 1]].astype(dtype)
@@ -132,7 +145,9 @@ def _real_gauge(
         np.tensordot(dagger(left), tensor @ right, 1)
         for tensor, (left, right) in zip(tensors, pairwise(roots), strict=True)
     ]
-    schmidt = [np.linalg.norm(s[:, None] * root, axis=0) for s, root in zip(schmidt, roots, strict=False)]
+    schmidt = [
+        np.linalg.norm(s[:, None] * root, axis=0) for s, root in zip(schmidt, roots, strict=False)
+    ]
     pairs = zip(schmidt, turned, strict=True)
     lost = max(np.linalg.norm(values[:, None, None] * tensor.imag) ** 2 for values, tensor in pairs)
-    return Branch([tensor.real for tensor in turned], list(schmidt)) if lost < _IMAGINARY else None
+    return Branch([tensor.real for tensor in turned], list(schmidt)) if lost < _LOST else None

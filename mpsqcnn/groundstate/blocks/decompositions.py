@@ -60,7 +60,9 @@ def dominant_states(density: Tensor, chi: int, svd_min: float) -> tuple[Tensor, 
 @cache
 def _lapack(dtype: np.dtype[Any]) -> list[Any]:
     """Called directly, since NumPy's wrappers take longer than a small block does."""
-    return get_lapack_funcs(["geqrf", "orgqr", "heevd" if dtype.kind == "c" else "syevd"], dtype=dtype)
+    return get_lapack_funcs(
+        ["geqrf", "orgqr", "heevd" if dtype.kind == "c" else "syevd"], dtype=dtype
+    )
 
 
 def _orthonormal(matrix: Array) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.groundstate.blocks.krylov import Map, solution
-from mpsqcnn.groundstate.blocks.layout import NEUTRAL, Bond, Layout, fused, layout_of
+from mpsqcnn.groundstate.blocks.layout import Layout, layout_of
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO, MPOSite
 from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
 from mpsqcnn.groundstate.blocks.tensor import Tensor
@@ -83,9 +83,7 @@ def transfer_map(isometries: Sequence[Tensor], layout: Layout) -> Map:
     return lambda data: reduce(transferred, isometries, Tensor(layout, data)).data
 
 
-def summed_transfers(
-    state: UniformMPS, source: Tensor, weights: Array, tolerance: float
-) -> Tensor:
+def summed_transfers(state: UniformMPS, source: Tensor, weights: Array, tolerance: float) -> Tensor:
     """The x with x − T(x) = source, both up to a multiple of the identity."""
     transfer, (diagonal,) = transfer_map(state.left, source.layout), source.layout.diagonals
 
@@ -127,7 +125,9 @@ def _uniform_side(
         first = grown(first, tensors[site % count], sites[site % count])
     guess = guess if guess and guess.left == first.left else None
     if mpo.plain.has_tails:
-        first = _with_tails(first, tensors, sites, weights, max(tolerance / _TAIL_GAIN, EXACT), guess)
+        first = _with_tails(
+            first, tensors, sites, weights, max(tolerance / _TAIL_GAIN, EXACT), guess
+        )
     ended = first.layout.indices == sites[0].after
     first.data[ended] = guess.data[ended] if guess else 0
 

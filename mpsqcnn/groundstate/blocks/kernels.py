@@ -26,14 +26,15 @@ _dgemm, _zgemm = _blas("dgemm"), _blas("zgemm")
 
 
 @kernel
-def block_table(left: Array, middle: Array, right: Array) -> tuple[Array, int]:
+def block_table(left: Array, middle: Array, right: Array, modulus: int) -> tuple[Array, int]:
     """The table and the number of entries, from two bonds' charges and sizes."""
     table, size = np.empty((len(middle), right.shape[1], 4), np.int64), 0
     for sector in range(right.shape[1]):
         for index in range(len(middle)):
             table[index, sector, 0] = -1
             for other in range(left.shape[1]):
-                if left[0, other] + middle[index] == right[0, sector]:
+                excess = left[0, other] + middle[index] - right[0, sector]
+                if excess == 0 or (modulus and excess % modulus == 0):
                     block = table[index, sector]
                     block[0], block[1] = other, size
                     block[2], block[3] = left[1, other], right[1, sector]
@@ -42,7 +43,9 @@ def block_table(left: Array, middle: Array, right: Array) -> tuple[Array, int]:
 
 
 @kernel
-def multiply(a: Array, of_a: Array, b: Array, of_b: Array, c: Array, of_c: Array, form: int) -> None:
+def multiply(
+    a: Array, of_a: Array, b: Array, of_b: Array, c: Array, of_c: Array, form: int
+) -> None:
     """Add to c: AⁱBʲ for all pairs, A†Bʲ for each j, or the sum of AʲBʲᵀ or of AʲBʲ†."""
     one, sizes, modes = np.ones(1, c.dtype), np.empty(5, np.int32), np.empty(2, np.uint8)
     modes[0] = _TRANSPOSED if form == WITH_TRANSPOSE else _ADJOINT if form > PROJECTION else _PLAIN

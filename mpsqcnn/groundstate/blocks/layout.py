@@ -7,7 +7,7 @@ then by middle index, so the fastest part of the middle leg joins the left one w
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from mpsqcnn._support.arrays import Array
 from mpsqcnn.groundstate.blocks.kernels import block_table
 
 Charges = tuple[int, ...]
+
+Whole = TypeVar("Whole", int, Array)
 
 NEUTRAL: Charges = (0,)
 MAX_CHARGES = 3
@@ -27,16 +29,24 @@ def packed(charges: Array) -> Array:
     return charges.astype(np.int64) @ _DIGIT ** np.arange(charges.shape[-1], dtype=np.int64)
 
 
+def reduced(charges: Whole, modulus: int) -> Whole:
+    return charges % modulus if modulus else charges
+
+
 class Bond(NamedTuple):
-    """The charge of each sector, in rising order, and its number of states."""
+    """The charge of each sector, in rising order, and its number of states.
+
+    Charges add up to a multiple of `modulus`, which is 0 for those of U(1).
+    """
 
     charges: Charges
     sizes: tuple[int, ...]
+    modulus: int
 
     @classmethod
-    def of(cls, sizes: Mapping[int, int]) -> "Bond":
+    def of(cls, sizes: Mapping[int, int], modulus: int) -> "Bond":
         charges = tuple(sorted(charge for charge, size in sizes.items() if size))
-        return cls(charges, tuple(sizes[charge] for charge in charges))
+        return cls(charges, tuple(sizes[charge] for charge in charges), modulus)
 
     @property
     def dim(self) -> int:
@@ -53,8 +63,8 @@ def fused(bond: Bond, levels: Charges) -> Bond:
     sizes: Counter[int] = Counter()
     for charge, size in bond.sectors.items():
         for level in levels:
-            sizes[charge + level] += size
-    return Bond.of(sizes)
+            sizes[reduced(charge + level, bond.modulus)] += size
+    return Bond.of(sizes, bond.modulus)
 
 
 @remembered
@@ -70,8 +80,8 @@ def negated(charges: Charges) -> Charges:
 class Layout:
     def __init__(self, left: Bond, middle: Charges, right: Bond) -> None:
         self.left, self.middle, self.right = left, middle, right
-        legs = (np.array(leg, np.int64) for leg in (left, middle, right))
-        self.table, self.size = block_table(*legs)
+        legs = (np.array(leg, np.int64) for leg in (left[:2], middle, right[:2]))
+        self.table, self.size = block_table(*legs, left.modulus)
 
     @cached_property
     def blocks(self) -> list[tuple[int, int, int, slice, tuple[int, int]]]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import gcd, lcm
+from math import gcd
 
 import numpy as np
 
@@ -40,7 +40,6 @@ class MPOSite:
         a, b, out, into = entries = np.nonzero(abs(tensor) > ROUNDING)
         self._pairs = np.column_stack([into * len(left) + a, b * len(levels) + out])
         self._weights = tensor[entries]
-        assert (np.take(left, a) + np.take(levels, into) == np.take(right, b) + np.take(levels, out)).all()
 
     @cached_property
     def mirrored(self) -> "MPOSite":
@@ -78,6 +77,7 @@ class BlockMPO:
       column for each conserved quantity.
     - `bases`: each site's levels in the user's basis, as columns; None if they are the user's.
     - `density`: on an infinite chain, the charges that so many sites hold, and that number.
+    - `order`: n if the one charge is that of Z_n, and 0 for those of U(1).
     """
 
     plain: ScaledMPO
@@ -86,6 +86,7 @@ class BlockMPO:
     channels: Sequence[Array]
     bases: Sequence[Array] | None = None
     density: tuple[Charges, int] | None = None
+    order: int = 0
 
     @classmethod
     def uncharged(cls, mpo: ScaledMPO) -> "BlockMPO":
@@ -104,6 +105,11 @@ class BlockMPO:
     def is_real(self) -> bool:
         return np.isrealobj(self.tensors[0])
 
+    @property
+    def modulus(self) -> int:
+        """That of the packed charges."""
+        return self.order * (self.density[1] if self.density else 1)
+
     def at_density(self, total: Array, sites: int) -> "BlockMPO":
         """Charges are counted from their mean, so that those on the bonds repeat."""
         common = gcd(sites, *total.tolist())
@@ -116,7 +122,10 @@ class BlockMPO:
         """The mean of each charge, summed over a state's sites or its cell."""
         tensors = self.from_plain(state.tensors)
         sites = enumerate(zip(tensors, self.charges(len(tensors)), strict=True))
-        return np.sum([state.schmidt_values(k) ** 2 @ (abs(t) ** 2).sum(axis=2) @ q for k, (t, q) in sites], axis=0)
+        return np.sum(
+            [state.schmidt_values(k) ** 2 @ (abs(t) ** 2).sum(axis=2) @ q for k, (t, q) in sites],
+            axis=0,
+        )
 
     def sites(self, count: int) -> list[MPOSite]:
         return [self._sites[k % len(self._sites)] for k in range(count)]

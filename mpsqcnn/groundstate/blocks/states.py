@@ -54,7 +54,9 @@ class UniformMPS:
     def smallest_schmidt_value(self) -> float:
         """That of the bond on which it is largest, among those that are the widest."""
         widest = [bond for bond in self.bonds if bond.left.dim == self.chi]
-        blocks = ([np.linalg.svd(m, compute_uv=False)[-1] for m in b.matrices().values()] for b in widest)
+        blocks = (
+            [np.linalg.svd(m, compute_uv=False)[-1] for m in b.matrices().values()] for b in widest
+        )
         return float(max(map(min, blocks)))
 
     def truncated(self, chi: int, svd_min: float) -> "UniformMPS":
@@ -86,7 +88,10 @@ class UniformMPS:
         sides = zip(self.centres, pairwise([*bonds, bonds[0]]), strict=True)
         return UniformMPS(
             [centre.resized(*ends).normalised() for centre, ends in sides],
-            [old.resized(new, new).normalised() for old, new in zip(self.bonds, bonds, strict=True)],
+            [
+                old.resized(new, new).normalised()
+                for old, new in zip(self.bonds, bonds, strict=True)
+            ],
         )
 
     def pair_views(self) -> list[Array]:
@@ -189,7 +194,7 @@ def left_isometry(centre: Tensor, bond: Tensor) -> Tensor:
 
 def _within(bond: Bond, room: Bond) -> Bond:
     most = room.sectors
-    return Bond.of({q: min(size, most.get(q, 0)) for q, size in bond.sectors.items()})
+    return Bond.of({q: min(size, most.get(q, 0)) for q, size in bond.sectors.items()}, bond.modulus)
 
 
 def _orthonormalised(tensors: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:

@@ -39,7 +39,9 @@ class Tensor:
     @classmethod
     def from_matrices(cls, matrices: Mapping[int, Array], left: Bond) -> "Tensor":
         """A block-diagonal matrix, from the block of each charge."""
-        right = Bond.of({charge: matrix.shape[1] for charge, matrix in matrices.items()})
+        right = Bond.of(
+            {charge: matrix.shape[1] for charge, matrix in matrices.items()}, left.modulus
+        )
         data = np.concatenate([matrices[charge].ravel() for charge in right.charges])
         return cls(layout_of(left, NEUTRAL, right), data)
 
@@ -87,7 +89,10 @@ class Tensor:
     def middle_gram(self) -> Array:
         """tr(Aⁱ Aʲ†) for all pairs of middle indices."""
         count = len(self.layout.middle)
-        gram, together = np.zeros((count, count), self.data.dtype), dict[tuple[int, int], list[Any]]()
+        gram, together = (
+            np.zeros((count, count), self.data.dtype),
+            dict[tuple[int, int], list[Any]](),
+        )
         for left, index, right, entries, _ in self.layout.blocks:
             together.setdefault((left, right), []).append((index, self.data[entries]))
         for blocks in together.values():

@@ -65,10 +65,14 @@ def is_no_cat(evidence: Evidence) -> Objection | None:
     basis, side = widest_division(subleading(whole.canonical[0], tolerance=1e-4)[1][0])
     for part in side, ~side:
         try:
-            half = InfiniteMPS(restricted(whole.tensors, basis[:, part]), 0, whole.sites).branches[0]
+            half = InfiniteMPS(restricted(whole.tensors, basis[:, part]), 0, whole.sites).branches[
+                0
+            ]
         except InputError:
             continue
-        if (length := max(half.correlation_length(1e-3), 1)) * _SHORTER < evidence.correlation_length:
+        if (
+            length := max(half.correlation_length(1e-3), 1)
+        ) * _SHORTER < evidence.correlation_length:
             energy = environments(embedded(half, plain), plain).energy  # type: ignore[arg-type]
             if energy < run.energy + _AS_LOW * evidence.goal.unit / length**2 + promise(run):
                 return Objection(Outcome.CAT, start=half)
@@ -87,7 +91,9 @@ def has_settled(evidence: Evidence) -> Objection | None:
         return Objection(outcome, start=_on_cell_of(evidence.state, pi, evidence), shaken=True)
     if outcome is Outcome.CRITICAL and evidence.problem.mpo.has_tails:
         gapped = evidence.rough_gap.is_open
-        return Objection(outcome, replace(evidence.goal, max_correlation_length=inf) if gapped else None)
+        return Objection(
+            outcome, replace(evidence.goal, max_correlation_length=inf) if gapped else None
+        )
     return Objection(outcome)
 
 
@@ -99,12 +105,18 @@ def is_not_critical(evidence: Evidence) -> Objection | None:
 def resolves_correlations(evidence: Evidence) -> Objection | None:
     """At a critical point truncation alone sets ξ, which then falls as fast as svd_min rises."""
     run, goal, length = evidence.run, evidence.goal, evidence.correlation_length
-    if run.saturated or length * goal.svd_min < _FAR_FROM_CRITICAL or evidence.rough_gap.is_open and evidence.problem.mpo.has_tails:
+    if (
+        run.saturated
+        or length * goal.svd_min < _FAR_FROM_CRITICAL
+        or (evidence.rough_gap.is_open and evidence.problem.mpo.has_tails)
+    ):
         return None
     coarser = evidence.coarser(run.state.chi, _COARSER * goal.svd_min)
     if _SCALING * correlation_length(coarser.state) > length or coarser.state.chi == 1:
         return None
-    return Objection(Outcome.CRITICAL, replace(goal, svd_min=max(goal.svd_min / _COARSER, SMALLEST_SVD_MIN)))
+    return Objection(
+        Outcome.CRITICAL, replace(goal, svd_min=max(goal.svd_min / _COARSER, SMALLEST_SVD_MIN))
+    )
 
 
 def has_no_lower_image(evidence: Evidence) -> Objection | None:
@@ -121,7 +133,10 @@ def resolves_the_gap(evidence: Evidence) -> Objection | None:
         return None
     unit = max(abs(evidence.gap.value), evidence.gap.error, WEAKEST)
     distance = sqrt(evidence.variance.one) / unit
-    if distance > _MARGIN * evidence.goal.svd_min and unit * _MARGIN * max(1, evidence.correlation_length) < evidence.goal.unit:
+    if (
+        distance > _MARGIN * evidence.goal.svd_min
+        and unit * _MARGIN * max(1, evidence.correlation_length) < evidence.goal.unit
+    ):
         return Objection(Outcome.OUT_OF_SWEEPS, replace(evidence.goal, unit=unit))
     return None
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mpsqcnn.groundstate.algorithms.base import Goal, Run
-from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.algorithms.descent import relax
+from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.blocks.conversion import approximate_state, dense_state
 from mpsqcnn.groundstate.blocks.correlations import correlation_length
 from mpsqcnn.groundstate.blocks.states import UniformMPS
@@ -49,7 +49,9 @@ class Gap(NamedTuple):
 
 
 class Evidence:
-    def __init__(self, problem: Problem, run: Run[UniformMPS], goal: Goal, outcome: Outcome) -> None:
+    def __init__(
+        self, problem: Problem, run: Run[UniformMPS], goal: Goal, outcome: Outcome
+    ) -> None:
         self.energy = run.energy
         self.problem, self.run, self.goal, self.outcome = problem, replace(run), goal, outcome
 
@@ -80,7 +82,10 @@ class Evidence:
     def is_above(self, image: Image) -> bool:
         """Whether an image is lower even than a copy of the state that is hardly truncated."""
         own = self._copy(_STARE, relaxed=True)
-        return Background(image.of(own.state), self.problem.plain).energy < min(own.energy, self.energy + 10 * abs(own.energy - self.energy)) - SAME_ENERGY
+        return (
+            Background(image.of(own.state), self.problem.plain).energy
+            < min(own.energy, self.energy + 10 * abs(own.energy - self.energy)) - SAME_ENERGY
+        )
 
     @cached_property
     def rough_gap(self) -> Gap:
@@ -97,7 +102,12 @@ class Evidence:
         if gap.is_open or chi <= copy.state.chi:
             return gap
         copy, tolerance = self._copy(_STARE, relaxed=True), _LEVEL_TOLERANCE * gap.error
-        levels = map(lowest_level, *zip(*sides(copy, image, self.problem.plain), strict=True), momenta, [tolerance] * 2)
+        levels = map(
+            lowest_level,
+            *zip(*sides(copy, image, self.problem.plain), strict=True),
+            momenta,
+            [tolerance] * 2,
+        )
         return Gap(sum(levels), self._error(copy) + tolerance, gap.momentum)
 
     @cached_property
@@ -121,7 +131,10 @@ class Evidence:
         partners = [image for excess, image in self.images if abs(excess) < SAME_ENERGY]
         bands, error = [], self._error(copy)
         for image in None, *partners[:_MOST_PARTNERS]:
-            minima = [band_minimum(left, right, error) for left, right in sides(copy, image, self.problem.plain)]
+            minima = [
+                band_minimum(left, right, error)
+                for left, right in sides(copy, image, self.problem.plain)
+            ]
             energies, momenta = zip(*minima, strict=True)
             bands.append((Gap(sum(energies), error, sum(momenta)), image, list(momenta)))
         return min(bands, key=lambda band: band[0].value)
@@ -133,4 +146,9 @@ class Evidence:
         amplitude = max(float(np.linalg.norm(tail)) for tail in tails)
         cut = abs(copy.energy - self.run.energy) / amplitude if amplitude else 0.0
         one, *beyond = self.variance
-        return _LEAST_ERROR + cut + sqrt(one) + min(sqrt(sum(beyond)), sum(beyond) / self.goal.unit**1.5)
+        return (
+            _LEAST_ERROR
+            + cut
+            + sqrt(one)
+            + min(sqrt(sum(beyond)), sum(beyond) / self.goal.unit**1.5)
+        )

@@ -32,7 +32,7 @@ class Image(NamedTuple):
 
 def distinct_images(state: MPS, elements: Sequence[Element]) -> Iterator[Image]:
     """Those of the elements, times translations and reflection, that lead to different states."""
-    sites, period = max(2, int(log(_VIEW + 1, max(state.dim, 2)))), max(len(e.matrices) for e in elements)
+    sites, period = _view_sites(state), max(len(e.matrices) for e in elements)
     if isinstance(state, InfiniteMPS):
         ring, starts = state.with_cell(period), range(np.lcm(state.cell, period))
         views = [ring.local_views(sites, starts)]
@@ -44,8 +44,14 @@ def distinct_images(state: MPS, elements: Sequence[Element]) -> Iterator[Image]:
         views = [state.local_views(sites, starts)]
     seen = views[0][None]
     for element in elements:
-        padded = [block_diag(u, np.eye(state.dim - len(u))) if len(u) < state.dim else u for u in element.matrices]
-        each = [kron([padded[(start + k) % len(padded)] for k in range(sites)]) for start in range(period)]
+        padded = [
+            block_diag(u, np.eye(state.dim - len(u))) if len(u) < state.dim else u
+            for u in element.matrices
+        ]
+        each = [
+            kron([padded[(start + k) % len(padded)] for k in range(sites)])
+            for start in range(period)
+        ]
         turns = np.array(each)[np.mod(starts, period)]
         for (reflected, view), shift in product(enumerate(views), shifts):
             moved = np.roll(view.conj() if element.antiunitary else view, -shift, 0)
@@ -53,3 +59,14 @@ def distinct_images(state: MPS, elements: Sequence[Element]) -> Iterator[Image]:
             if np.linalg.norm(seen - moved, axis=(2, 3)).max(axis=1).min() > _DIFFERENT:
                 seen = np.concatenate([seen, moved[None]])
                 yield Image(element, shift, bool(reflected))
+
+
+def same_look(first: InfiniteMPS, second: InfiniteMPS) -> bool:
+    """Whether no few adjacent sites tell two states apart."""
+    starts = range(np.lcm(first.cell, second.cell))
+    own, other = (state.local_views(_view_sites(state), starts) for state in (first, second))
+    return bool(np.linalg.norm(own - other, axis=(1, 2)).max() <= _DIFFERENT)
+
+
+def _view_sites(state: MPS) -> int:
+    return max(2, int(log(_VIEW + 1, max(state.dim, 2))))

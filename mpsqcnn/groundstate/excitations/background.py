@@ -5,17 +5,17 @@ on its right is another ground state, it is a domain wall. It may carry any char
 here are dense.
 """
 
-from mpsqcnn.groundstate.checks.images import Image
-from mpsqcnn.states.canonical import Branch
-from mpsqcnn.states.transfer import leading_eigenpairs, leftward_map
 import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.groundstate.blocks.conversion import embedded
 from mpsqcnn.groundstate.blocks.environments import environments
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
+from mpsqcnn.groundstate.checks.images import Image
+from mpsqcnn.states.canonical import Branch
 from mpsqcnn.states.environments import absorb, closing, grow, mirrored_site
 from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.transfer import leading_eigenpairs, leftward_map
 
 
 class Background:
@@ -29,7 +29,9 @@ class Background:
         assert uniform
         around = environments(uniform, mpo)
         self.state, self.energy, self.reach = state, around.energy, mpo.plain.reach
-        self.left, self.right = ([t.dense() for t in side] for side in (uniform.left, uniform.right))
+        self.left, self.right = (
+            [t.dense() for t in side] for side in (uniform.left, uniform.right)
+        )
         self.sites = [tensor.copy() for tensor in mpo.plain.sites(0, state.cell)]
         for site in self.sites:
             site[0, -1] -= self.energy * np.eye(site.shape[2])
@@ -51,7 +53,9 @@ class Background:
         return [np.linalg.qr(a, mode="complete")[0][:, a.shape[1] :] for a in matrices]
 
 
-def sides(own: Background, image: Image | None, mpo: BlockMPO) -> list[tuple[Background, Background]]:
+def sides(
+    own: Background, image: Image | None, mpo: BlockMPO
+) -> list[tuple[Background, Background]]:
     """The two sides of a quasiparticle, or those of a wall to an image and of its antiwall.
 
     The image's phase shifts the momentum. It is chosen to make the two states' overlap positive.
@@ -63,7 +67,9 @@ def sides(own: Background, image: Image | None, mpo: BlockMPO) -> list[tuple[Bac
         own = Background(own.state.with_cell(other.cell), mpo)
     (first, *rest), schmidt = other.canonical[0]
     shape = len(own.state.tensors[0]), len(first)
-    overlap = leading_eigenpairs(leftward_map(own.state.tensors, [first, *rest]), shape, tolerance=1e-8)[0][0]
+    overlap = leading_eigenpairs(
+        leftward_map(own.state.tensors, [first, *rest]), shape, tolerance=1e-8
+    )[0][0]
     branch = Branch([first * np.exp(1j * np.angle(overlap)), *rest], schmidt)
     partner = Background(InfiniteMPS.from_branches([branch], 0, other.sites), mpo)
     return [(own, partner), (partner, own)]

@@ -65,9 +65,7 @@ def _hoppings(left: Background, right: Background, negligible: float) -> Array:
             hops[0][rows, rows] /= 2
         bra = left.left[site]
         carried = dagger(bra.reshape(-1, bra.shape[2])) @ opened
-        carried = carried.reshape(
-            len(carried), bra.shape[2], len(left.sites[site]), widths[site]
-        )
+        carried = carried.reshape(len(carried), bra.shape[2], len(left.sites[site]), widths[site])
     return np.array(hops)
 
 

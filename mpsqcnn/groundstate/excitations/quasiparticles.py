@@ -45,7 +45,9 @@ class _Series:
 
     def _across(self, first: Array, sources: Sequence[Array]) -> list[Array]:
         found = [first]
-        for ket, site, bra, source in zip(self._kets, self._sites, self._bras, sources, strict=True):
+        for ket, site, bra, source in zip(
+            self._kets, self._sites, self._bras, sources, strict=True
+        ):
             found.append(grow(found[-1], ket, site, bra) + source)
         return found
 
@@ -55,7 +57,9 @@ class _Series:
 
         def equation(data: Array) -> Array:
             image = data.reshape(source.shape)
-            if weights is not None:  # the ground state itself, whose series has no sum and no effect
+            if (
+                weights is not None
+            ):  # the ground state itself, whose series has no sum and no effect
                 image = image - (weights @ image[:, 0].diagonal()) * np.diag(weights)[:, None]
             for ket, site, bra in zip(self._kets, sites, self._bras, strict=True):
                 image = grow(image, ket, site, bra)
@@ -66,9 +70,7 @@ class _Series:
         return solution(equation, source.ravel(), tolerance, _ROUNDS).reshape(source.shape)
 
 
-def lowest_level(
-    left: Background, right: Background, momentum: float, tolerance: float
-) -> float:
+def lowest_level(left: Background, right: Background, momentum: float, tolerance: float) -> float:
     """The energy at this momentum across the cell, once its residual is below `tolerance`."""
     nulls, sites = left.complements(), left.sites
     shapes = [(null.shape[1], b.shape[2]) for null, b in zip(nulls, right.right, strict=True)]
@@ -93,7 +95,9 @@ def lowest_level(
         )[::-1]
         images = []
         for k, site in enumerate(sites):
-            opened = absorb(left.before[k], changes[k], site) + absorb(before[k], right.right[k], site)
+            opened = absorb(left.before[k], changes[k], site) + absorb(
+                before[k], right.right[k], site
+            )
             image = opened @ closing(right.after[k])
             image += absorb(left.before[k], left.left[k], site) @ closing(after[k])
             images.append((dagger(nulls[k]) @ image).ravel())

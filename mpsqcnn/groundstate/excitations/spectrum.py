@@ -16,7 +16,7 @@ from mpsqcnn.groundstate.algorithms.vumps import VUMPS
 from mpsqcnn.groundstate.blocks.conversion import embedded, injective_state
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.blocks.states import UniformMPS
-from mpsqcnn.groundstate.checks.images import Image, distinct_images
+from mpsqcnn.groundstate.checks.images import Image, distinct_images, same_look
 from mpsqcnn.groundstate.excitations.background import Background, sides
 from mpsqcnn.groundstate.excitations.bands import band_minimum, largest_chi
 from mpsqcnn.groundstate.excitations.quasiparticles import lowest_level
@@ -56,8 +56,13 @@ class Spectrum:
     def gap(self) -> float:
         with one_blas_thread():
             lowest = self._bands[0].energy
-            near = [b for b in self._bands if b.energy - lowest <= (_CLEARLY_ABOVE - 1) * abs(lowest)]
-            gaps = [sum(self._bottoms(band)) / self._walls_per_particle(band) for band in _distinct(near)]
+            near = [
+                b for b in self._bands if b.energy - lowest <= (_CLEARLY_ABOVE - 1) * abs(lowest)
+            ]
+            gaps = [
+                sum(self._bottoms(band)) / self._walls_per_particle(band)
+                for band in _distinct(near)
+            ]
         return max(min(gaps), 0.0) * self._mpo.plain.scale
 
     def dispersion(self, momenta: Array, domain_walls: bool) -> Array:
@@ -67,7 +72,9 @@ class Spectrum:
             for band in _distinct(bands):
                 # Only the sum of a wall's and an antiwall's energy is defined. It is shared evenly.
                 bottoms = self._bottoms(band) if band.image else [0.0]
-                for (left, right), bottom in zip(sides(self._best, band.image, self._mpo), bottoms, strict=True):
+                for (left, right), bottom in zip(
+                    sides(self._best, band.image, self._mpo), bottoms, strict=True
+                ):
                     levels = [self._level(left, right, k * left.state.cell) for k in momenta]
                     lowest = np.minimum(lowest, np.add(levels, np.mean(bottoms) - bottom))
         return lowest * self._mpo.plain.scale
@@ -84,7 +91,10 @@ class Spectrum:
         """The state on its smallest cell, and at a minimum for this χ."""
         uniform = embedded(self._state, self._mpo)
         assert isinstance(uniform, UniformMPS)
-        run, period = Run(self._mpo, uniform.truncated(chi, 0)), lcm(self._state.period(), self._mpo.cell)
+        run, period = (
+            Run(self._mpo, uniform.truncated(chi, 0)),
+            lcm(self._state.period(), self._mpo.cell),
+        )
         if period < len(uniform):
             run.state = run.state.shortened(period) or run.state
         VUMPS().improve(run, Goal(chi, _SVD_MIN, self._unit))
@@ -95,7 +105,10 @@ class Spectrum:
         """The lowest first."""
         copy, bands = self._copy(min(_SCAN_CHI, 2 * largest_chi(self._state))), []
         for image in None, *islice(self._partners(copy), _MOST_PARTNERS):
-            minima = [band_minimum(*ends, _SMALLEST_GAP * self._unit) for ends in sides(copy, image, self._mpo)]
+            minima = [
+                band_minimum(*ends, _SMALLEST_GAP * self._unit)
+                for ends in sides(copy, image, self._mpo)
+            ]
             energies, momenta = zip(*minima, strict=True)
             band = _Band(image, sum(energies), momenta)
             bands.append(band._replace(energy=band.energy / self._walls_per_particle(band)))
@@ -115,13 +128,16 @@ class Spectrum:
         sites = self._state.sites
         if band.image is None or all(site.parity is None for site in sites):
             return 1
-        parity = Element([np.eye(site.dim) if site.parity is None else site.parity for site in sites])
-        views = (s.local_views(2, range(len(sites))) for s in (self._state.transformed(parity), band.image.of(self._state)))
-        return 2 if np.allclose(*views, atol=1e-3) else 1
+        parity = Element(
+            [np.eye(site.dim) if site.parity is None else site.parity for site in sites]
+        )
+        return 1 + same_look(self._state.transformed(parity), band.image.of(self._state))
 
     def _bottoms(self, band: _Band) -> list[float]:
         found = []
-        for (left, right), near in zip(sides(self._best, band.image, self._mpo), band.momenta, strict=True):
+        for (left, right), near in zip(
+            sides(self._best, band.image, self._mpo), band.momenta, strict=True
+        ):
 
             def level(momentum: float, left: Background = left, right: Background = right) -> float:
                 return self._level(left, right, momentum)
@@ -131,7 +147,9 @@ class Spectrum:
                 found.append(level(symmetric))
                 continue
             bounds, options = (near - _BRACKET, near + _BRACKET), {"xatol": _MOMENTUM_ERROR}
-            found.append(minimize_scalar(level, bounds=bounds, method="bounded", options=options).fun)
+            found.append(
+                minimize_scalar(level, bounds=bounds, method="bounded", options=options).fun
+            )
         return found
 
     def _level(self, left: Background, right: Background, momentum: float) -> float:
@@ -142,4 +160,8 @@ class Spectrum:
 def _distinct(bands: list[_Band]) -> list[_Band]:
     """Walls that a symmetry maps onto each other have one band."""
     pairs = zip(bands, [None, *bands], strict=False)
-    return [b for b, a in pairs if a is None or not (a.image and b.image and np.isclose(a.energy, b.energy, 1e-4))]
+    return [
+        b
+        for b, a in pairs
+        if a is None or not (a.image and b.image and np.isclose(a.energy, b.energy, 1e-4))
+    ]

@@ -23,7 +23,14 @@ _BUDGET = 2e10  # their cube, times the sites and the channels: some ten seconds
 class RenormalisedBlock:
     """Left-orthonormal tensors whose last bond lists the states, and the energies of those."""
 
-    def __init__(self, mpo: ScaledMPO, length: int, levels: int, rng: np.random.Generator, largest: int = _LARGEST) -> None:
+    def __init__(
+        self,
+        mpo: ScaledMPO,
+        length: int,
+        levels: int,
+        rng: np.random.Generator,
+        largest: int = _LARGEST,
+    ) -> None:
         channels = len(mpo.tensors[0])
         widest = max(2, int(min(largest, (_BUDGET / length / channels) ** (1 / 3)) / mpo.dim))
         field = rng.normal(size=(channels - 2, 2)) @ [0.3, 0.3j]

@@ -7,8 +7,8 @@ too rugged a landscape for descent from random starts.
 import numpy as np
 
 from mpsqcnn._support.errors import InputError
-from mpsqcnn.groundstate.starts.block_renormalisation import RenormalisedBlock
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
+from mpsqcnn.groundstate.starts.block_renormalisation import RenormalisedBlock
 from mpsqcnn.states.bulk import repeated
 from mpsqcnn.states.environments import boundary, grow
 from mpsqcnn.states.infinite import InfiniteMPS

@@ -1,6 +1,5 @@
 """Where the search for a level of an open chain begins."""
 
-from mpsqcnn.groundstate.blocks.layout import packed
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -9,6 +8,7 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.groundstate.blocks.conversion import dense_state, embedded, product_state
+from mpsqcnn.groundstate.blocks.layout import packed
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.blocks.states import OpenMPS
 from mpsqcnn.groundstate.checks.images import distinct_images
@@ -29,7 +29,9 @@ _STIR = 0.1  # the share of each tensor that is made random, over the root of th
 class OpenStarts:
     """For each level in turn. With a `total`, the MPO has charges, and each start has that sum."""
 
-    def __init__(self, problem: Problem, mpo: BlockMPO, length: int, total: Array | None = None) -> None:
+    def __init__(
+        self, problem: Problem, mpo: BlockMPO, length: int, total: Array | None = None
+    ) -> None:
         self._problem, self._mpo, self._length, self._total = problem, mpo, length, total
 
     def above(self, lower: Sequence[OpenMPS]) -> Iterator[OpenMPS]:
@@ -53,13 +55,16 @@ class OpenStarts:
         return [
             state
             for state in found
-            if isinstance(state, OpenMPS) and (self._total is None or state.charge == packed(self._total))
+            if isinstance(state, OpenMPS)
+            and (self._total is None or state.charge == packed(self._total))
         ]
 
     @cached_property
     def _space(self) -> RenormalisedBlock:
         problem = self._problem
-        return RenormalisedBlock(problem.mpo, self._length, 2 + problem.settings.excitations, problem.rng)
+        return RenormalisedBlock(
+            problem.mpo, self._length, 2 + problem.settings.excitations, problem.rng
+        )
 
     @cached_property
     def _patterns(self) -> list[OpenMPS]:
@@ -73,10 +78,15 @@ class OpenStarts:
             if state.energy < minima[0].energy + FLUCTUATIONS
             for shift in range(0, len(state.vectors), mpo.cell)
         ]
-        return [shaken(v, self._mpo, problem.weakest, False, problem.rng).state for v in patterns[:_PATTERNS]]
+        return [
+            shaken(v, self._mpo, problem.weakest, False, problem.rng).state
+            for v in patterns[:_PATTERNS]
+        ]
 
 
-def arranged(problem: Problem, mpo: BlockMPO, length: int, total: Array, count: int = _ARRANGEMENTS) -> Iterator[OpenMPS]:
+def arranged(
+    problem: Problem, mpo: BlockMPO, length: int, total: Array, count: int = _ARRANGEMENTS
+) -> Iterator[OpenMPS]:
     """Product states with these total charges: evenly spread, and at random."""
     sector = Sector(problem.mpo.pattern, tuple(mpo.levels), total / length)
     for number in range(count):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
-from math import lcm
 
 import numpy as np
 
@@ -19,7 +18,9 @@ from mpsqcnn.operators.sites import MAX_CELL
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _RIVALS = 4  # product states beside that of the smallest cell
-FLUCTUATIONS = 0.25  # of the scale: the most that entanglement lowers one product state below another
+FLUCTUATIONS = (
+    0.25  # of the scale: the most that entanglement lowers one product state below another
+)
 _ARRANGEMENTS = 3  # of the charges on each cell
 _EXACT = 1e-14  # a discarded weight that only terms which commute leave at the smallest χ
 _NARROW_BLOCK, _WIDE_BLOCK = 32, 384  # states; if terms commute, a wide enough block is exact
@@ -51,7 +52,11 @@ def product_states(problem: Problem, earlier: Screened) -> Runs:
 def cycles(problem: Problem, earlier: Screened) -> Runs:
     """Long terms, or a long cell, can have a period such as 7 that descent does not find."""
     mpo = problem.mpo
-    if not (problem.settings.cell or problem.sector) and not mpo.has_tails and mpo.reach + mpo.cell > 4:
+    if (
+        not (problem.settings.cell or problem.sector)
+        and not mpo.has_tails
+        and mpo.reach + mpo.cell > 4
+    ):
         commute = min(run.discarded for run in earlier) < _EXACT
         cycle = lowest_cycle(problem.plain, _WIDE_BLOCK if commute else _NARROW_BLOCK, problem.rng)
         if run := cycle and run_from(cycle, [problem.plain]):
@@ -63,7 +68,9 @@ def fillings(problem: Problem, earlier: Screened) -> Runs:
     if sector := problem.sector:
         mpo, cell = problem.with_charges(len(sector.mean))[-1], problem.settings.cell
         shortest = max(cell, 2) if cell else sector.shortest_cell(mpo.cell)
-        yield from arrangements(problem, mpo, sector.mean, [shortest, 2 * shortest][: 1 if cell else 2])
+        yield from arrangements(
+            problem, mpo, sector.mean, [shortest, 2 * shortest][: 1 if cell else 2]
+        )
 
 
 STARTS: tuple[Callable[[Problem, Screened], Runs], ...] = product_states, cycles, fillings
@@ -96,7 +103,12 @@ def disturbed(state: InfiniteMPS, rng: np.random.Generator) -> InfiniteMPS:
     """Near the state's leading Schmidt vectors, with none of its symmetries."""
     tensors = []
     for tensor in state.tensors:
-        rough = _SHAKE * rng.normal(size=(4, tensor.shape[1], 4, 2)) @ [1, 1j] / np.sqrt(4 * tensor.shape[1])
+        rough = (
+            _SHAKE
+            * rng.normal(size=(4, tensor.shape[1], 4, 2))
+            @ [1, 1j]
+            / np.sqrt(4 * tensor.shape[1])
+        )
         corner = tensor[:4, :, :4]
         rough[: len(corner), :, : corner.shape[2]] += corner
         tensors.append(rough)

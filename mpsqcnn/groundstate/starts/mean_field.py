@@ -1,9 +1,5 @@
 """Product states of low energy, which suggest unit cells and starting points."""
 
-from mpsqcnn.groundstate.algorithms.base import WEAK, Run
-from mpsqcnn.groundstate.blocks.conversion import product_state
-from mpsqcnn.groundstate.blocks.mpo import BlockMPO
-from mpsqcnn.groundstate.checks.variance import variance
 from math import lcm
 from typing import Any, NamedTuple
 
@@ -11,6 +7,10 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.jit import kernel
+from mpsqcnn.groundstate.algorithms.base import WEAK, Run
+from mpsqcnn.groundstate.blocks.conversion import product_state
+from mpsqcnn.groundstate.blocks.mpo import BlockMPO
+from mpsqcnn.groundstate.checks.variance import variance
 from mpsqcnn.operators.scaled_mpo import ScaledMPO
 from mpsqcnn.operators.sites import MAX_CELL
 
@@ -71,10 +71,15 @@ def _relaxed(mpo: ScaledMPO, starts: Array, unit: float) -> list[ProductState]:
     for k, (tensor, dim) in enumerate(zip(mpo.sites(0, cell), mpo.dims(cell), strict=True)):
         w_tensors[k, :, :, :dim, :dim], starts[:, k, dim:] = tensor, 0
     entries = np.argwhere(w_tensors.any(axis=0))
-    return [ProductState(_relax(v, w_tensors, entries, mpo.reach, _STATIONARY * unit), v) for v in starts]
+    return [
+        ProductState(_relax(v, w_tensors, entries, mpo.reach, _STATIONARY * unit), v)
+        for v in starts
+    ]
 
 
-def shaken(vectors: Array, mpo: BlockMPO, unit: float, is_ring: bool, rng: np.random.Generator) -> Run[Any]:
+def shaken(
+    vectors: Array, mpo: BlockMPO, unit: float, is_ring: bool, rng: np.random.Generator
+) -> Run[Any]:
     """A run from near a product state, since a start with a symmetry would keep it.
 
     An eigenstate is left alone: where only a weak field holds it, it would be slow to come back.
@@ -84,7 +89,9 @@ def shaken(vectors: Array, mpo: BlockMPO, unit: float, is_ring: bool, rng: np.ra
         cut = [vector[:dim] for vector, dim in zip(sites, mpo.plain.dims(len(sites)), strict=True)]
         return Run(mpo, product_state(cut, mpo, is_ring))
 
-    noise = _NOISE * (min(1, np.sqrt(sum(variance(run_from(vectors)))) / unit) if unit < WEAK else 1)
+    noise = _NOISE * (
+        min(1, np.sqrt(sum(variance(run_from(vectors)))) / unit) if unit < WEAK else 1
+    )
     return run_from(vectors + rng.normal(size=(*vectors.shape, 2)) @ [noise, 1j * noise])
 
 

@@ -35,7 +35,9 @@ class _Probe(Engine):
 
     def update_local(self, theta: Pair, optimize: bool = True) -> dict[str, Any]:
         kept = theta.theta
-        theta.theta = kept.with_data(self._rng.normal(size=len(kept.data.view(float))).view(kept.data.dtype))
+        theta.theta = kept.with_data(
+            self._rng.normal(size=len(kept.data.view(float))).view(kept.data.dtype)
+        )
         energy = theta.optimise(replace(self.goal, svd_min=_ROUGH), self.avoided_vectors())
         (before, after), pair = self.tensors_around(), theta.split(2 * _CHI, self.goal.svd_min)
         self.changes.append((energy, [*before, *pair[:2], *after]))

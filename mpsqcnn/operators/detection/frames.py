@@ -7,7 +7,7 @@ from math import lcm
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import qr
+from scipy.linalg import qr, schur
 
 from mpsqcnn._support.arrays import Array, dagger, takagi_basis
 from mpsqcnn.operators.clusters import clusters_of, is_invariant
@@ -25,11 +25,13 @@ class Frame(NamedTuple):
     """For each site of a period: its levels as columns, and their whole-number charges.
 
     `roots` has a row for each change of the charges that a non-Abelian symmetry can make.
+    `order` is n if the one charge is that of Z_n, and 0 for those of U(1).
     """
 
     bases: list[Array]
     levels: list[Array]
     roots: Array
+    order: int = 0
 
 
 def charge_frame(equations: Equations, keep_basis: bool) -> Frame:
@@ -54,6 +56,18 @@ def charge_frame(equations: Equations, keep_basis: bool) -> Frame:
     ]
     roots = np.unique(np.concatenate(changes), axis=0)
     return Frame(bases, levels, roots[roots.any(axis=1)])
+
+
+def cyclic_frame(element: Element) -> Frame:
+    """That of a unitary symmetry of finite order."""
+    forms = [schur(u, output="complex") for u in element.shortest().matrices]
+    forms *= len(element.matrices) // len(forms)
+    turns = [np.angle(form.diagonal() / form[0, 0]) / (2 * np.pi) for form, _ in forms]
+    order = lcm(
+        *(Fraction(x).limit_denominator(_LARGEST_RATIO).denominator for x in np.concatenate(turns))
+    )
+    levels = [(order * each).round().astype(int)[:, None] % order for each in turns]
+    return Frame([basis for _, basis in forms], levels, np.zeros((0, 1), int), order)
 
 
 def real_bases(mpo: MPO, frame: Frame) -> Iterator[list[Array]]:
@@ -104,5 +118,7 @@ def _whole_numbers(weights: Sequence[Array]) -> list[Array]:
         pivots = qr(steps.T, mode="r", pivoting=True)[1][:count]
         steps = steps @ np.linalg.inv(steps[pivots])
         for column in steps.T:
-            column *= lcm(*(Fraction(x).limit_denominator(_LARGEST_RATIO).denominator for x in column))
+            column *= lcm(
+                *(Fraction(x).limit_denominator(_LARGEST_RATIO).denominator for x in column)
+            )
     return np.split(steps.round().astype(int), np.cumsum([len(levels) for levels in weights[:-1]]))
