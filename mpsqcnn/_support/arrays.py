@@ -35,7 +35,7 @@ def is_unitary(matrix: Array) -> bool:
 
 
 def nearest_unitary(matrices: Array) -> Array:
-    left, _, right = np.linalg.svd(matrices)
+    left, _, right = np.linalg.svd(matrices, full_matrices=False)
     return left @ right
 
 

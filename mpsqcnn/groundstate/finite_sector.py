@@ -84,7 +84,7 @@ def _steps(mpo: BlockMPO, fixed: int) -> Array:
 def _started(
     problem: Problem, mpo: BlockMPO, length: int, total: Array, chi: int
 ) -> OpenRun | None:
-    """None if the sector is empty, or if each of its multiplets reaches into one nearer the middle."""
+    """None if the sector is empty, or all its multiplets reach into one nearer the middle."""
     middle = sum(levels.mean(axis=0) for levels in mpo.charges(length))
     spread = np.linalg.pinv(
         np.atleast_2d(np.cov(np.vstack([q - q.mean(axis=0) for q in mpo.levels]).T))
@@ -103,7 +103,7 @@ def _contenders(runs: list[OpenRun]) -> Iterator[OpenRun]:
     leader, previous = runs[0], runs[0]
     yield leader
     for run in runs[1:]:
-        # Truncation costs neighbouring sectors nearly the same, so little of it can change the order.
+        # Truncation costs neighbouring sectors nearly the same, so it hardly changes their order.
         cost = promise(run)
         doubt = abs(cost - promise(leader)) + cost / sqrt(len(run.state))
         if (

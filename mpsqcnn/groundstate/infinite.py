@@ -1,4 +1,4 @@
-"""The ground state of an infinite chain: which starts to finish, and what to do if a check fails."""
+"""The ground state of an infinite chain: which starts to finish, and what a failed check means."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -47,10 +47,7 @@ def lowest_attempt(
     An `initial` state is finished first, so it keeps its branch unless another is lower. That of a
     `neighbour` must not decide the branch, so it replaces only a start that is going the same way.
     """
-    runs: list[UniformRun] = []
-    for start in STARTS:
-        runs += [screened(run, problem) for run in start(problem, runs)]
-    runs = ranked(runs)
+    runs = ranked(screened(run, problem) for start in STARTS for run in start(problem))
     unit = _unit(runs[0], problem)
     if warm := initial and _warm(initial, problem):
         runs.insert(0, warm)

@@ -54,7 +54,7 @@ def prepared(hamiltonian: Hamiltonian, options: Mapping[str, Any]) -> "Problem":
 
 
 class Problem:
-    """`operator` is what is minimised. Symmetries are judged on `exact`, whose tails are cut off."""
+    """`operator` is what is minimised. Symmetries are judged on `exact`, with its tails cut."""
 
     def __init__(
         self,
@@ -143,7 +143,7 @@ class Problem:
         return list(filter(None, found))
 
     def variants(self, mpo: BlockMPO) -> Iterator[BlockMPO]:
-        """Those with the same charges and density, and at last, if the sector is free, with none."""
+        """Those with the same charges and density, and then, in a free sector, with none."""
         if not mpo.order:
             yield from (
                 replace(each, density=mpo.density) for each in self.with_charges(mpo.charge_count)

@@ -75,7 +75,7 @@ def is_near(first: UniformRun, second: UniformRun) -> bool:
 
 
 def local_spectra(run: UniformRun) -> Array:
-    """The same for states that a symmetry maps onto each other, and for no others that are likely."""
+    """The same for states that a symmetry maps onto each other, and rarely for others."""
     state = approximate_state(run.state, run.mpo)
     views = state.local_views(2, range(state.cell))
     spectra = np.sort(np.linalg.eigvalsh(views), axis=0)[[0, -1]]

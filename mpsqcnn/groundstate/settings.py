@@ -25,7 +25,7 @@ class Settings:
     chi_max: int | None = None
     svd_min: float = 1e-5
     cell: int | None = None
-    max_correlation_length: float = 150.0
+    max_correlation_length: float = 110.0
     max_sweeps: int | None = None
     seed: int = 0
     algorithm: Any = None

@@ -51,8 +51,8 @@ def ground_state(
 
     - `hamiltonian`: a `Hamiltonian`, or a TeNPy model.
     - `excitations`: on an open chain, how many levels above the lowest to find.
-    - `filling`, `magnetisation`: the mean of N or of Sz per site, where H conserves it: a number, or
-      text such as "1/3". Without them the state is the lowest of all.
+    - `filling`, `magnetisation`: the mean of N or of Sz per site, where H conserves it: a number,
+      or text such as "1/3". Without them the state is the lowest of all.
     - `svd_min`: χ is raised until only Schmidt values below this are discarded.
     - `chi_max`: the limit on χ; by default 512.
     - `cell`: the number of sites in the unit cell, to try no others.
@@ -61,7 +61,7 @@ def ground_state(
     - `initial`: a state or an earlier result, as one more start. It keeps its branch, unless
       another start ends lower.
     - `algorithm`: `DMRG()`, `VUMPS()`, `TeNPyDMRG()` or a chain such as `DMRG(32) & VUMPS()`, or by
-      name "dmrg", "vumps" or "tenpy". The default is `DMRG(8) & VUMPS()`, or on an open chain `DMRG()`.
+      name "dmrg", "vumps" or "tenpy". The default is `DMRG(8) & VUMPS()`, or `DMRG()` if open.
 
     >>> found = ground_state(Hamiltonian({"ZZ": -1.0, "X": -3.0}))
     >>> found.converged, round(found.energy, 6), round(found.gap, 4)
@@ -106,7 +106,7 @@ def _start(initial: object, problem: Problem) -> tuple[Any, bool]:
 def _misfit(state: MPS, problem: Problem) -> str | None:
     length, count = problem.settings.length, len(state.tensors)
     if isinstance(state, FiniteMPS) != bool(length) or count != (length or count):
-        return f"it is {state!r}, and the chain is {f'open, of {length} sites' if length else 'infinite'}"
+        return f"it is {state!r}, and the chain has {length or 'infinitely many'} sites"
     sites = count * len(problem.mpo.pattern)
     if [s.dim for s in along(state.sites, 0, sites)][: length or sites] != problem.mpo.dims(
         length or sites
@@ -114,9 +114,8 @@ def _misfit(state: MPS, problem: Problem) -> str | None:
         return f"it has {state.described_sites()}, which the Hamiltonian's sites do not match"
     if (cell := problem.settings.cell) and not length and cell % count:
         return f"its cell of {count} sites does not divide cell = {cell}"
-    if problem.sector and not problem.sector.holds(
-        state if length else state.with_cell(problem.mpo.cell)
-    ):  # type: ignore[attr-defined]
+    whole = state.with_cell(problem.mpo.cell) if isinstance(state, InfiniteMPS) else state
+    if problem.sector and not problem.sector.holds(whole):
         return "it has another filling or magnetisation"
     return None
 

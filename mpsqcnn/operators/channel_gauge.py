@@ -57,10 +57,10 @@ def charged_gauge(
     for (gram, *commutators), parts in zip(overlaps, mpo.parts, strict=True):
         generic = sum(np.pi**n * commutator for n, commutator in enumerate(commutators))
         generic = generic * np.exp(1j)  # so that its Hermitian part tells e^{iθ} from e^{−iθ}
-        pair = generic + dagger(generic), gram
-        vectors = _eigensystem(
-            *(m.real if np.isrealobj(mpo.tensors[0]) else m for m in pair), parts
-        )[1]
+        hermitian = generic + dagger(generic)
+        if np.isrealobj(mpo.tensors[0]):
+            hermitian, gram = hermitian.real, gram.real
+        vectors = _eigensystem(hermitian, gram, parts)[1]
         found = np.array([(dagger(vectors) @ c @ vectors).diagonal() for c in commutators]).T
         found = np.angle(found).round(6) * order / (2 * np.pi) if order else found.real
         gauges.append(vectors)

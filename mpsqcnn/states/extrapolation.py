@@ -3,8 +3,8 @@
 The true transfer matrix has a continuum, and a finite χ shows it as discrete levels. The lowest,
 ε = 1/ξ, approaches its limit in proportion to its distance δ from the next level of the same
 symmetry (Rams, Czarnik and Cincio, PRX 8, 041033). The levels are those of particles of energy
-m·cosh θ, with θ on a grid of half-integer steps. That gives the limit from ε and δ, once it is known
-how many particles there are. Cutting the state further shows that, and what the model leaves out.
+m·cosh θ, with θ on a grid of half-integer steps. That gives the limit from ε and δ and the number
+of particles. Cutting the state further shows that number, and what the model leaves out.
 """
 
 from math import ceil, inf, log, sqrt

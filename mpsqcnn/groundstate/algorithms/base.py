@@ -81,12 +81,15 @@ class Run(Generic[State]):
     def shorten(self, cell: int | None, tolerance: float = ALIKE) -> None:
         """Move to the shortest multiple of `cell`, or of H's, that the state repeats in."""
         state, step = self.state, cell or self.mpo.cell
-        if (
-            isinstance(state, UniformMPS)
-            and len(state) > step
-            and (period := state.period(step, tolerance)) < len(state)
-        ):
-            self.state = state.shortened(period) or state
+        if not isinstance(state, UniformMPS) or len(state) <= step:
+            return
+        period = state.period(step, tolerance)
+        if shorter := period < len(state) and state.shortened(period):
+            # Its last Schmidt states may not have repeated, which only the energy shows.
+            found = environments(shorter, self.mpo)
+            if found.energy + abs(found.mismatch) < self.energy + tolerance**2:
+                self.state = self._measured = shorter
+                self.guess = found
 
     def count_sweep(self, algorithm: str, chi: int, energy: float, **figures: float) -> None:
         self.sweeps += 1

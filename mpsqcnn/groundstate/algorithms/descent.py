@@ -17,12 +17,14 @@ from mpsqcnn.groundstate.blocks.environments import (
 )
 from mpsqcnn.groundstate.blocks.krylov import lowest_eigenpair
 from mpsqcnn.groundstate.blocks.states import UniformMPS
+from mpsqcnn.groundstate.blocks.tensor import Tensor
 
 _ENVIRONMENT_GAIN = (
     100  # slow modes magnify an environment's error, so it is kept below the gradient
 )
 _FINEST = 1e-12  # a gradient that rounding still lets an iteration reach
 _PATIENCE = 40  # iterations in which the gradient must halve
+_NOISE = 1e-2  # of the gradient's square: the error of an energy in inexact environments
 _STILL = 5  # iterations over which the local density matrices are watched
 _SOFT = 10  # times the tolerance: the gradient that rearranging the last Schmidt states may leave
 
@@ -32,7 +34,7 @@ def relax(run: Run[UniformMPS], goal: Goal, tolerance: float, iterations: float 
 
     That is so once the gradient is below `tolerance` times `goal.unit`. A larger one may remain
     from modes that only trade the last Schmidt states for others, and move no density matrix.
-    A run that does not get there is left where its gradient was smallest.
+    A run that does not get there is left where its energy was lowest.
     """
     last, wanted = (
         min(run.sweeps + iterations, goal.max_sweeps),
@@ -49,7 +51,7 @@ def relax(run: Run[UniformMPS], goal: Goal, tolerance: float, iterations: float 
         run.sweeps,
         deque[Array](maxlen=_STILL + 1),
     )
-    run.gradient = inf if run.sweeps < last else run.gradient
+    lowest = inf
     while run.sweeps < min(last, halved_at + _PATIENCE):
         trial = environments(state, run.mpo, max(gradient / _ENVIRONMENT_GAIN, EXACT), around)
         energy = trial.energy + trial.mismatch / 2
@@ -63,9 +65,9 @@ def relax(run: Run[UniformMPS], goal: Goal, tolerance: float, iterations: float 
             views.append(np.concatenate([view.ravel() for view in state.pair_views()]))
             if len(views) > _STILL:
                 distance = min(distance, 2 * abs(np.array(views) - views[-1]).max())
-        if distance < tolerance or gradient < 3 * run.gradient:
-            run.state, run.guess, run.residual = state, around, distance
-            run.gradient = min(gradient, run.gradient)
+        if distance < tolerance or around.energy < lowest + _NOISE * run.gradient**2 / goal.unit:
+            run.state, run.guess, run.gradient, run.residual = state, around, gradient, distance
+            lowest = min(lowest, around.energy)
         if distance < tolerance:
             return True
         if gradient < halved / 2:
@@ -78,7 +80,7 @@ def _updated(
     state: UniformMPS, run: Run[UniformMPS], around: Environments, goal: Goal, floor: float
 ) -> tuple[UniformMPS, float]:
     """Each A_C and C moved towards the lowest state of its own Hamiltonian, and the gradient."""
-    centres, bonds, gradient = [], [], state.gauge_error() * goal.unit
+    centres, bonds, gradient = list[Tensor](), list[Tensor](), state.gauge_error() * goal.unit
     for k, site in enumerate(run.mpo.sites(len(state))):
         for found, tensor, sites, right in (
             (centres, state.centres[k], [site], around.right[k]),

@@ -99,15 +99,15 @@ def _state(state: UniformMPS | OpenMPS, sites: list[Any]) -> Any:
         schmidt = [abs(bond.dense()[:, 0].diagonal()) for bond in state.bonds + state.bonds[:1]]
         psi = MPS(sites, arrays, schmidt, "infinite", unit_cell_width=len(sites))
     else:
-        schmidt = [np.ones(b.left.dim) for b in state.right] + [np.ones(1)]
-        psi = MPS(sites, arrays, schmidt, "finite", None, unit_cell_width=len(sites))
+        unknown = [np.ones(b.left.dim) for b in state.right] + [np.ones(1)]
+        psi = MPS(sites, arrays, unknown, "finite", None, unit_cell_width=len(sites))
     psi.canonical_form()
     return psi
 
 
 def _operator(mpo: BlockMPO, sites: list[Any], is_ring: bool) -> Any:
     arrays = []
-    for k, (own, site) in enumerate(zip(mpo.sites(len(sites)), sites, strict=True)):
+    for own, site in zip(mpo.sites(len(sites)), sites, strict=True):
         tensor = own.tensor * (abs(own.tensor) > ROUNDING)
         legs = [
             _leg(own.left, mpo.modulus).conj(),

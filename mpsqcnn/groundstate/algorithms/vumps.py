@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from math import inf, sqrt
 
 from mpsqcnn._support.errors import whole_number
-from mpsqcnn.groundstate.algorithms.base import ALIKE, Algorithm, Goal, Run, State
+from mpsqcnn.groundstate.algorithms.base import ALIKE, Algorithm, Goal, Run, State, logger
 from mpsqcnn.groundstate.algorithms.descent import relax
 from mpsqcnn.groundstate.algorithms.dmrg import DMRG, FIRST_CHI
 from mpsqcnn.groundstate.algorithms.expansion import Expansion, expanded
@@ -15,8 +15,14 @@ from mpsqcnn.groundstate.checks.variance import may_lack_states, variance
 from mpsqcnn.groundstate.settings import MAX_SOLVER_CHI
 
 _STAGE = 12  # iterations at a χ that is going to be raised
-_FREE_CHI = 32  # below it, a state may seem critical only because it is on its way
+_FREE_CHI = 24  # below it, a state may seem critical only because it is on its way
+_FAR = 10  # times its tolerance: a state this far from its minimum says little about it
 _GROWTH = 1.15  # a bond that widens by less than this has reached its size
+_FAST_GROWTH = 1.5  # one that widens by more is not held back by what two sites cannot see
+_RISEN = 2  # times the smallest Schmidt value
+_WANDERING = 2  # stages in a row that end far from a minimum, and so show that the cell is wrong
+_LOST = 0.2  # a gradient that shows the same at once
+_SATURATED = 0.1  # the same as `_TRUNCATED`, for the last stage of a run that χ has cut short
 _SPURIOUS = 10  # times the smallest Schmidt value: a modulation that truncation can cause
 _TRUNCATED = (
     0.3  # of the amplitude that is cut off: a state need not settle further than it is good
@@ -40,36 +46,41 @@ class VUMPS(Algorithm):
 
     def improve(self, run: Run[State], goal: Goal) -> Outcome:
         assert isinstance(run.state, UniformMPS)
-        return _grown(run, goal.up_to(self.chi))  # type: ignore[arg-type]
+        return _grown(run, goal.up_to(self.chi))
 
 
 def _grown(run: Run[UniformMPS], goal: Goal) -> Outcome:
     """Raise χ in stages, with the state loosely relaxed at each, and settle it at the last."""
-    settled = relax(run, goal, _loose(run, goal), _STAGE)
+    settled, wandering = relax(run, goal, _loose(run, goal), _STAGE), 0
     while run.sweeps < goal.max_sweeps:
-        widened = _widened(run, goal, settled)
-        if widened:
+        if widened := _widened(run, goal):
             # A longer cell that only shares out the truncation gives itself away by fading with it.
             run.shorten(goal.cell, min(ALIKE, _SPURIOUS * run.state.smallest_schmidt_value()))
             settled = relax(run, goal, _loose(run, goal), _STAGE)
+            if _is_far(run, goal) and run.state.chi >= _FREE_CHI:
+                settled = relax(run, goal, _FAR * _loose(run, goal), 2 * _STAGE) and settled
         if goal.rough and (not widened or run.chi >= goal.chi):
             break
-        if widened and run.state.chi < _FREE_CHI:
+        if widened and run.state.chi < _FREE_CHI and _is_far(run, goal):
             continue
         length = correlation_length(run.state)
+        logger.info("χ %d: correlation length %.3g", run.state.chi, length)
         if length > goal.max_correlation_length:
             return Outcome.CRITICAL
+        wandering = (wandering + 1) * (widened and _is_far(run, goal))
+        if (wandering == _WANDERING or run.gradient > _LOST) and goal.max_sweeps == inf:
+            return Outcome.CELL
         if not widened:
             # Near a transition the gap falls as 1/ξ, whatever the couplings are.
-            fine = replace(goal, unit=goal.unit / max(length, 1))
-            cut_off = sqrt(run.discarded) / 10 if run.saturated and goal.max_sweeps == inf else 0
-            earlier, settled = run.state.smallest_schmidt_value(), False
+            fine, earlier = (
+                replace(goal, unit=goal.unit / max(length, 1)),
+                run.state.smallest_schmidt_value(),
+            )
+            cut_off = _SATURATED * sqrt(run.discarded) * (run.saturated and goal.max_sweeps == inf)
             settled = relax(run, fine, max(goal.svd_min, cut_off))
-            if (
-                not settled
-                or run.state.smallest_schmidt_value() < 2 * max(earlier, goal.svd_min)
-                or run.saturated
-            ):
+            # Settling can raise the Schmidt values, so that there is again room for more.
+            risen = run.state.smallest_schmidt_value() > _RISEN * max(earlier, goal.svd_min)
+            if run.saturated or not (settled and risen):
                 break
     if not settled:
         return Outcome.OUT_OF_SWEEPS if run.sweeps >= goal.max_sweeps else Outcome.CELL
@@ -77,33 +88,36 @@ def _grown(run: Run[UniformMPS], goal: Goal) -> Outcome:
 
 
 def _loose(run: Run[UniformMPS], goal: Goal) -> float:
-    return max(
-        goal.svd_min, _TRUNCATED * max(sqrt(run.discarded), run.state.smallest_schmidt_value())
-    )
+    cut_off = max(sqrt(run.discarded), run.state.smallest_schmidt_value())
+    return max(goal.svd_min, _TRUNCATED * cut_off)
 
 
-def _widened(run: Run[UniformMPS], goal: Goal, settled: bool) -> bool:
+def _is_far(run: Run[UniformMPS], goal: Goal) -> bool:
+    return run.residual > _FAR * _loose(run, goal)
+
+
+def _widened(run: Run[UniformMPS], goal: Goal) -> bool:
     """Give each bond the states that it should have, and say whether that was many more.
 
     Two sites at a time are enough for that, unless the state is still far from its minimum, or
     longer terms want states that no two sites see alone. Then iDMRG does it, with the mixer.
     """
-    earlier = run.state.chi
-    chi = min(max(2 * earlier, FIRST_CHI), goal.chi)
-    far = not settled and run.residual > 10 * _loose(run, goal)
-    hidden = run.mpo.plain.reach > 2 and earlier < goal.chi
+    earlier, far = run.state.chi, _is_far(run, goal)
+    chi, hidden = min(max(2 * earlier, FIRST_CHI), goal.chi), run.mpo.plain.reach > 2
     assert run.guess
     wider = expanded(run.state, run.mpo, run.guess, goal, chi)
     grows = wider.state.chi > _GROWTH * earlier
-    if hidden and not (wider.saturated or wider.state.chi >= 1.5 * earlier):
-        far |= run.stalled or grows or may_lack_states(run, variance(run), goal)
+    slow = not (wider.saturated or wider.state.chi >= _FAST_GROWTH * earlier or earlier == goal.chi)
+    lacking = (
+        hidden and slow and (run.stalled or grows or may_lack_states(run, variance(run), goal))
+    )
     run.chi, run.stalled = max(run.chi, chi), False
-    if far:
+    if far or lacking:
         search = replace(run, stalled=hidden)
         DMRG().improve(search, replace(goal, chi=chi, rough=True))
-        search.shorten(len(run.state))
+        search.shorten(len(run.state), min(ALIKE, _SPURIOUS * _loose(search, goal)))
         run.sweeps, grows = search.sweeps, search.state.chi > _GROWTH * earlier
-        if grows or not settled:
+        if grows or far:
             wider = Expansion(search.state, search.discarded, search.saturated)
     run.state, run.discarded, run.saturated = wider
     return grows

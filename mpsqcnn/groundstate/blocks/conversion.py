@@ -1,5 +1,6 @@
 """Between the package's dense states, in the user's basis, and those that algorithms work on."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -66,10 +67,7 @@ def assembled(
 ) -> UniformMPS | OpenMPS:
     """From right-canonical tensors in the MPO's basis, and the packed charges on each bond."""
     orders = [np.argsort(bond, kind="stable") for bond in charges]
-    bonds = [
-        Bond(*(tuple(a.tolist()) for a in np.unique(q, return_counts=True)), mpo.modulus)
-        for q in charges
-    ]
+    bonds = [Bond.of(Counter(bond.tolist()), mpo.modulus) for bond in charges]
     dtype, right, matrices = mpo.tensors[0].dtype, [], []
     for k, site in enumerate(mpo.sites(len(tensors))):
         tensor = tensors[k][orders[k]][:, :, orders[k + 1]].astype(dtype)
@@ -87,7 +85,7 @@ def product_state(vectors: Sequence[Array], mpo: BlockMPO, is_ring: bool) -> Uni
     sites = zip(vectors, mpo.sites(len(vectors)), strict=True)
     charges = np.cumsum([0, *(site.levels[abs(vector).argmax()] for vector, site in sites)])
     tensors = [vector[None, :, None] / np.linalg.norm(vector) for vector in vectors]
-    return assembled(tensors, np.ones((len(vectors), 1)), charges[:, None], mpo, is_ring)
+    return assembled(tensors, [np.ones(1)] * len(vectors), list(charges[:, None]), mpo, is_ring)
 
 
 def dense_state(state: UniformMPS | OpenMPS, mpo: BlockMPO) -> MPS:

@@ -10,11 +10,13 @@ from mpsqcnn.groundstate.blocks.krylov import largest_eigenvalue
 from mpsqcnn.groundstate.blocks.layout import layout_of
 from mpsqcnn.groundstate.blocks.states import UniformMPS
 
-_STEPS = 30  # of Arnoldi, which tell an eigenvalue from 1 if ξ is below about their square
+_STEPS = 24  # of Arnoldi
+_SLOW = 0.9  # for each site: modes this slow come in crowds, which a few steps do not tell apart
+_FILTER = 150  # sites, which thin them out first
 
 
 def slowest_mode(state: UniformMPS) -> complex:
-    """Roughly, its eigenvalue across the cell, among neutral modes and those that one site makes."""
+    """Its eigenvalue across the cell, roughly: among neutral modes and those that a site makes."""
     if "slowest" not in vars(state):
         levels = [np.unique(centre.layout.middle) for centre in state.centres]
         steps = {int(np.diff(charges).min()) for charges in levels if len(charges) > 1}
@@ -41,4 +43,10 @@ def _slowest(state: UniformMPS, charge: int) -> complex:
         return image
 
     noise = np.random.default_rng(0).normal(size=layout.size * bond.data.itemsize // 8)
-    return largest_eigenvalue(deflated, noise.view(bond.data.dtype), _STEPS)
+    start = noise.view(bond.data.dtype)
+    value = largest_eigenvalue(deflated, start, _STEPS)
+    if abs(value) < _SLOW ** len(state):
+        return value
+    for _ in range(_FILTER // len(state)):
+        start = deflated(start)
+    return largest_eigenvalue(deflated, start, _STEPS)

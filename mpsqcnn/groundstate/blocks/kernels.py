@@ -4,6 +4,8 @@ A tensor is a flat array and a table. For each middle index and right sector, th
 block's left sector (−1 if there is no block), its offset, its rows and its columns.
 """
 
+from typing import Any
+
 import numpy as np
 from llvmlite.binding import add_symbol
 from numba import types
@@ -16,7 +18,7 @@ PRODUCT, PROJECTION, WITH_TRANSPOSE, WITH_ADJOINT = range(4)
 _PLAIN, _TRANSPOSED, _ADJOINT = b"NTC"
 
 
-def _blas(name: str) -> types.ExternalFunction:
+def _blas(name: str) -> Any:
     """Linked by name, since a kernel that holds an address cannot be cached."""
     add_symbol(f"mpsqcnn_{name}", get_cython_function_address("scipy.linalg.cython_blas", name))
     return types.ExternalFunction(f"mpsqcnn_{name}", types.void(*[types.intp] * 13))

@@ -80,8 +80,8 @@ def negated(charges: Charges) -> Charges:
 class Layout:
     def __init__(self, left: Bond, middle: Charges, right: Bond) -> None:
         self.left, self.middle, self.right = left, middle, right
-        legs = (np.array(leg, np.int64) for leg in (left[:2], middle, right[:2]))
-        self.table, self.size = block_table(*legs, left.modulus)
+        first, inner, last = (np.array(leg, np.int64) for leg in (left[:2], middle, right[:2]))
+        self.table, self.size = block_table(first, inner, last, left.modulus)
 
     @cached_property
     def blocks(self) -> list[tuple[int, int, int, slice, tuple[int, int]]]:

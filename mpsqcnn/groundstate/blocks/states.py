@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mpsqcnn._support.arrays import Array, thin_svd
+from mpsqcnn._support.arrays import Array, nearest_unitary, thin_svd
 from mpsqcnn.groundstate.blocks.decompositions import dominant_states, isometry, truncation
 from mpsqcnn.groundstate.blocks.layout import NEUTRAL, Bond, fused, layout_of, negated
 from mpsqcnn.groundstate.blocks.tensor import Tensor
@@ -124,8 +124,12 @@ class UniformMPS:
             gauge = gauge.normalised()
             if abs(np.vdot(earlier.data, gauge.data)) > 1 - _SETTLED:
                 break
+        # Slow modes leave their mark on the overlap, but the gauge itself is unitary.
+        weighted = self.bonds[period].project(self.bonds[period]) @ gauge
+        blocks = {charge: nearest_unitary(block) for charge, block in weighted.matrices().items()}
+        unitary = Tensor.from_matrices(blocks, gauge.left).resized(gauge.left, gauge.right)
         *centres, last = self.centres[:period]
-        state = UniformMPS([*centres, (last @ gauge).normalised()], self.bonds[:period])
+        state = UniformMPS([*centres, (last @ unitary).normalised()], self.bonds[:period])
         return state.resized([bond.left for bond in state.bonds])
 
     def repeated(self, times: int) -> "UniformMPS":

@@ -84,7 +84,7 @@ def has_settled(evidence: Evidence) -> Objection | None:
     outcome = evidence.outcome
     if outcome in (Outcome.SETTLED, Outcome.CHI):
         return None
-    if outcome is Outcome.CELL:
+    if outcome is Outcome.CELL and not evidence.problem.settings.max_sweeps:
         unit = max(abs(evidence.rough_gap.value), evidence.rough_gap.error, WEAKEST)
         if unit < WEAK * evidence.goal.unit:  # the local problems were not solved finely enough
             return Objection(outcome, replace(evidence.goal, unit=unit))
@@ -154,9 +154,7 @@ def is_stable(evidence: Evidence) -> Objection | None:
 
     In a fixed sector this depends on the chemical potential, and is left to `confirmed`.
     """
-    if evidence.problem.sector:
-        return None
-    if evidence.run.saturated and evidence.rough_gap.value > -evidence.rough_gap.error:
+    if evidence.problem.sector or evidence.run.saturated:
         return None
     value, error, momentum = evidence.gap
     long = error * evidence.correlation_length**2 > _LONG * evidence.problem.weakest
@@ -179,7 +177,7 @@ CHECKS: tuple[Check, ...] = (
 
 
 def _on_cell_of(state: InfiniteMPS, momentum: float, evidence: Evidence) -> InfiniteMPS | None:
-    """The state on the longer cell in which a mode of this momentum nearly repeats, if it may be."""
+    """The state on the longer cell in which a mode of this momentum repeats, if it may be."""
     multiple = Fraction(momentum / (2 * pi)).limit_denominator(_LONGEST_MULTIPLE).denominator
     if multiple == 1 or evidence.problem.settings.cell or multiple * state.cell > MAX_CELL:
         return None

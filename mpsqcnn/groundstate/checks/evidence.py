@@ -1,4 +1,4 @@
-"""What the checks know of a run on an infinite chain. Each part is computed when first asked for."""
+"""What the checks know of a run on an infinite chain. Each part is computed on demand."""
 
 from dataclasses import replace
 from functools import cached_property

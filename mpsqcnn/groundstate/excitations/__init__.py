@@ -1,1 +1,1 @@
-"""Excitations of an infinite chain, in the quasiparticle ansatz (Haegeman et al., arXiv:1103.2286)."""
+"""Excitations of an infinite chain, in the quasiparticle ansatz (arXiv:1103.2286)."""

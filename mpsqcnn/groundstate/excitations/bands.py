@@ -1,4 +1,4 @@
-"""The whole lowest band at once, where χ is so small that the hopping matrices can be written out."""
+"""The whole lowest band at once, at a χ so small that hopping matrices can be written out."""
 
 from math import isqrt
 from typing import NamedTuple

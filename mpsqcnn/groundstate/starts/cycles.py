@@ -4,11 +4,14 @@ Terms of longer range, or a longer unit cell, can have their minimum at a period
 too rugged a landscape for descent from random starts.
 """
 
+from math import log, prod
+
 import numpy as np
 
+from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
-from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.starts.block_renormalisation import RenormalisedBlock
+from mpsqcnn.operators.scaled_mpo import ScaledMPO
 from mpsqcnn.states.bulk import repeated
 from mpsqcnn.states.environments import boundary, grow
 from mpsqcnn.states.infinite import InfiniteMPS
@@ -16,12 +19,15 @@ from mpsqcnn.states.mps import shift_mismatch
 
 LONGEST_PERIOD = 48
 _LENGTH = 3 * LONGEST_PERIOD
+_NARROW_BLOCK, _WIDE_BLOCK = 32, 384  # states; if the terms commute, a wide block is exact
+_TEST_LEVELS = 2048  # of the few sites on which that is tested
+_COMMUTATOR = 1e-3  # in units of the scale: one this small leaves the landscape as rugged
 _MATCHED = 8  # sites that must look alike, one period apart
 
 
-def lowest_cycle(plain: BlockMPO, largest: int, rng: np.random.Generator) -> InfiniteMPS | None:
+def lowest_cycle(mpo: ScaledMPO, rng: np.random.Generator) -> InfiniteMPS | None:
     """The stretch of lowest energy after which the open chain's rough ground state repeats."""
-    mpo = plain.plain
+    largest = _WIDE_BLOCK if _terms_commute(mpo, rng) else _NARROW_BLOCK
     state = RenormalisedBlock(mpo, _LENGTH, 1, rng, largest).lowest([])
     left, energies = boundary(1, len(mpo.tensors[0])), np.zeros(_LENGTH)
     for k, (tensor, site) in enumerate(zip(state.left_tensors, mpo.sites(0, _LENGTH), strict=True)):
@@ -44,3 +50,21 @@ def lowest_cycle(plain: BlockMPO, largest: int, rng: np.random.Generator) -> Inf
         return repeated(state, first, period, _MATCHED)
     except InputError:  # nothing repeats, and the cell's two ends do not fit together
         return None
+
+
+def _terms_commute(mpo: ScaledMPO, rng: np.random.Generator) -> bool:
+    """Whether, on a random state of a few sites, those that end in the last cell pass the rest."""
+    count = max(2, min(2 * mpo.reach + mpo.cell, int(log(_TEST_LEVELS, max(mpo.dim, 2)))))
+
+    def applied(vector: Array, sites: int) -> Array:
+        carried = np.zeros((len(mpo.tensors[0]), 1, len(vector)), complex)
+        carried[0] = vector
+        for site in mpo.sites(0, sites):
+            split = carried.reshape(*carried.shape[:2], site.shape[2], -1)
+            carried = np.einsum("abts,alsr->bltr", site, split, optimize=True)
+            carried = carried.reshape(len(carried), -1, carried.shape[3])
+        return carried[-1].ravel()
+
+    vector, fewer = rng.normal(size=prod(mpo.dims(count))), max(count - mpo.cell, 1)
+    commutator = applied(applied(vector, fewer), count) - applied(applied(vector, count), fewer)
+    return bool(np.linalg.norm(commutator) < _COMMUTATOR * np.linalg.norm(vector))

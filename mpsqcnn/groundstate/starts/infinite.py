@@ -22,12 +22,9 @@ FLUCTUATIONS = (
     0.25  # of the scale: the most that entanglement lowers one product state below another
 )
 _ARRANGEMENTS = 3  # of the charges on each cell
-_EXACT = 1e-14  # a discarded weight that only terms which commute leave at the smallest χ
-_NARROW_BLOCK, _WIDE_BLOCK = 32, 384  # states; if terms commute, a wide enough block is exact
 _SHAKE = 0.2  # of a tensor's norm
 
 Runs = Iterator[Run[UniformMPS]]
-Screened = Sequence[Run[UniformMPS]]  # what the starts before have led to
 
 
 def run_from(state: InfiniteMPS, mpos: Iterable[BlockMPO]) -> Run[UniformMPS] | None:
@@ -38,7 +35,7 @@ def run_from(state: InfiniteMPS, mpos: Iterable[BlockMPO]) -> Run[UniformMPS] | 
     return None
 
 
-def product_states(problem: Problem, earlier: Screened) -> Runs:
+def product_states(problem: Problem) -> Runs:
     """The smallest cell's mean-field minimum, and the lowest few that differ from it."""
     if problem.sector:
         return
@@ -49,7 +46,7 @@ def product_states(problem: Problem, earlier: Screened) -> Runs:
         yield shaken(state.vectors, problem.plain, problem.weakest, True, problem.rng)
 
 
-def cycles(problem: Problem, earlier: Screened) -> Runs:
+def cycles(problem: Problem) -> Runs:
     """Long terms, or a long cell, can have a period such as 7 that descent does not find."""
     mpo = problem.mpo
     if (
@@ -57,13 +54,12 @@ def cycles(problem: Problem, earlier: Screened) -> Runs:
         and not mpo.has_tails
         and mpo.reach + mpo.cell > 4
     ):
-        commute = min(run.discarded for run in earlier) < _EXACT
-        cycle = lowest_cycle(problem.plain, _WIDE_BLOCK if commute else _NARROW_BLOCK, problem.rng)
+        cycle = lowest_cycle(mpo, problem.rng)
         if run := cycle and run_from(cycle, [problem.plain]):
             yield run
 
 
-def fillings(problem: Problem, earlier: Screened) -> Runs:
+def fillings(problem: Problem) -> Runs:
     """In a fixed sector, on the shortest cell that holds it and on twice that."""
     if sector := problem.sector:
         mpo, cell = problem.with_charges(len(sector.mean))[-1], problem.settings.cell
@@ -73,7 +69,7 @@ def fillings(problem: Problem, earlier: Screened) -> Runs:
         )
 
 
-STARTS: tuple[Callable[[Problem, Screened], Runs], ...] = product_states, cycles, fillings
+STARTS: tuple[Callable[[Problem], Runs], ...] = product_states, cycles, fillings
 
 
 def arrangements(problem: Problem, mpo: BlockMPO, mean: Array, cells: Sequence[int]) -> Runs:
