@@ -55,9 +55,25 @@ class FreeChain:
         self.gap = abs(self.levels).min()
         self.has_pockets = bool(np.ptp((self.levels < 0).sum(axis=1)))
 
+    def correlation_length(self):
+        """Of one fermion, in sites: how fast the Fourier series of the filled modes falls off."""
+        if self.has_pockets:
+            return np.inf
+        sizes = np.linalg.norm(np.fft.fft(self._signs(), axis=0), axis=(1, 2)) / len(self.momenta)
+        envelope = np.maximum.accumulate(sizes[len(sizes) // 3 :: -1])[::-1]
+        far = np.count_nonzero(envelope > 1e-11) - 1
+        return (
+            self.cell * (far - far // 2) / np.log(envelope[far // 2] / envelope[far])
+            if far > 8
+            else 0
+        )
+
+    def _signs(self):
+        return np.einsum("kan,kn,kbn->kab", self.modes, np.sign(self.levels), self.modes.conj())
+
     def covariance(self, sites):
         """⟨i γ_m γ_n⟩ on the first `sites` sites."""
-        signs = np.einsum("kan,kn,kbn->kab", self.modes, np.sign(self.levels), self.modes.conj())
+        signs = self._signs()
         cell, within = np.divmod(np.arange(2 * sites), self.size)
         distances = np.arange(-cell[-1], cell[-1] + 1)
         blocks = np.tensordot(np.exp(-1j * np.outer(distances, self.momenta)), signs, 1)
@@ -109,3 +125,31 @@ def random_terms(rng):
         str(string): (scale * (rng.normal() + (cell > 1) * 0.4 * rng.normal(size=cell))).tolist()
         for string in chosen
     }
+
+
+def random_chain(seed, spread, rotated):
+    """Random terms, with their sizes spread over three decades or not, and an on-site basis."""
+    rng = np.random.default_rng(seed)
+    terms = random_terms(rng)
+    if spread:
+        terms = {s: (10 ** rng.uniform(-3, 0) * np.array(c)).tolist() for s, c in terms.items()}
+    return terms, random_basis(rng) if rotated else np.eye(2)
+
+
+def random_basis(rng, dim=2):
+    return np.linalg.qr(rng.normal(size=(dim, dim, 2)) @ [1, 1j])[0]
+
+
+def in_basis(terms, basis):
+    """The arguments of a Hamiltonian in which each Pauli matrix P is basis·P·basis†."""
+    names = {"I": "I", "X": "A", "Y": "B", "Z": "C"}
+    return {
+        "terms": {" ".join(map(names.get, string)): value for string, value in terms.items()},
+        "operators": {names[p]: basis @ PAULI[p] @ basis.conj().T for p in "XYZ"},
+    }
+
+
+def unrotated(rho, basis):
+    """A density matrix of such a Hamiltonian's state, back in the Pauli matrices' own basis."""
+    turn = reduce(np.kron, [basis] * round(np.log(len(rho)) / np.log(len(basis))))
+    return turn.conj().T @ rho @ turn

@@ -12,7 +12,7 @@ from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.blocks.conversion import dense_state, embedded
 from mpsqcnn.groundstate.blocks.states import OpenMPS
 from mpsqcnn.groundstate.checks.variance import is_explained, may_lack_states, promise, variance
-from mpsqcnn.groundstate.finite_sector import OpenRun, symmetric_rivals
+from mpsqcnn.groundstate.finite_sector import OpenRun, charged_start, symmetric_rivals
 from mpsqcnn.groundstate.levels import Level, separated
 from mpsqcnn.groundstate.problem import PLAIN_CHI, Problem
 from mpsqcnn.groundstate.result import GroundState
@@ -35,6 +35,8 @@ def solve_finite(
         total = (length * problem.sector.mean).round().astype(int)
     starts, runs, outcomes = OpenStarts(problem, mpo, length, total), list[OpenRun](), []
     given = [state for state in [initial and embedded(initial, mpo)] if isinstance(state, OpenMPS)]
+    if given and initial and count == 1 and charged_start(initial, problem):
+        given = [given[0].truncated(PLAIN_CHI, 0)]  # it is finished with its charges
     beyond = -np.inf
     while len(runs) < count + _GUARDS * (count > 1):
         lower = tuple(run.state for run in runs)
@@ -48,7 +50,7 @@ def solve_finite(
             and (beyond := _lower_bound(run, problem)) > highest + _CLOSE * problem.weakest / length
         ):
             break
-        rivals = symmetric_rivals(run, problem) if count == 1 else []
+        rivals = symmetric_rivals(run, problem, initial) if count == 1 else []
         finished = [(_finished(rival, problem), rival) for rival in rivals]
         if not finished or min(rival.energy for rival in rivals) > run.energy:
             finished = [(_finished(run, problem), run)]
@@ -118,7 +120,7 @@ def _result(
         min(runs, key=lambda run: run.energy),
     )
     levels = [
-        Level(dense_state(run.state, run.mpo), length * run.energy, length * sum(variance(run)))  # type: ignore[arg-type]
+        Level(dense_state(run.state, run.mpo), length * run.energy, length * sum(variance(run)))
         for run in runs
     ]
     found = separated(levels, problem.mpo, length * beyond, problem.settings.svd_min)
@@ -132,7 +134,7 @@ def _result(
     )
     wanted = range(1, len(outcomes))
     return GroundState(
-        state=state,  # type: ignore[arg-type]
+        state=state,
         energy=energies[0] / length * scale + problem.mpo.mean_offset(length),
         converged=outcome is Outcome.SETTLED,
         reason=outcome.value,

@@ -15,6 +15,7 @@ from mpsqcnn.groundstate.blocks.states import OpenMPS
 from mpsqcnn.groundstate.checks.variance import promise
 from mpsqcnn.groundstate.problem import PLAIN_CHI, Problem
 from mpsqcnn.groundstate.starts.finite import arranged
+from mpsqcnn.states.finite import FiniteMPS
 
 _WIDE = 100  # times svd_min²: a discarded weight that foretells a χ well beyond the present one
 _MOST_SECTORS = 40  # a search that has not ended by then is no cheaper than none
@@ -23,7 +24,7 @@ _SAME_ENERGY = 1e-2  # of what truncation costs: two sectors that a symmetry map
 OpenRun = Run[OpenMPS]
 
 
-def symmetric_rivals(run: OpenRun, problem: Problem) -> list[OpenRun]:
+def symmetric_rivals(run: OpenRun, problem: Problem, initial: FiniteMPS | None) -> list[OpenRun]:
     """Runs with all of H's charges, or else in real arithmetic, of which one will be the lowest.
 
     The sector of a rough state is tried, then the neighbours of the lowest until it has none lower.
@@ -46,6 +47,8 @@ def symmetric_rivals(run: OpenRun, problem: Problem) -> list[OpenRun]:
     steps = _steps(mpo, fixed)
     centre = mpo.charges_of(state).round().astype(int)
     runs, chi = dict[tuple[int, ...], OpenRun | None](), PLAIN_CHI
+    if initial and (warm := charged_start(initial, problem)):
+        runs[tuple(warm.mpo.charges_of(initial).round().astype(int))] = warm
     wanted = [centre, *(centre + steps)]
     while len(runs) < _MOST_SECTORS:
         for total in (t for t in wanted if tuple(t) not in runs):
@@ -66,6 +69,15 @@ def symmetric_rivals(run: OpenRun, problem: Problem) -> list[OpenRun]:
         runs = {t: rival if any(rival is k for k in kept) else None for t, rival in runs.items()}
         chi *= 2
     return []
+
+
+def charged_start(state: FiniteMPS, problem: Problem) -> OpenRun | None:
+    """A run from a given state, if H has charges and the state has them all."""
+    count, limit = problem.frame.levels[0].shape[1], problem.goal(problem.plain).chi
+    for mpo in problem.with_charges(count) if count else ():
+        if found := embedded(state, mpo):
+            return Run(mpo, found.truncated(limit, 0), chi=min(state.chi, limit))
+    return None
 
 
 def _steps(mpo: BlockMPO, fixed: int) -> Array:

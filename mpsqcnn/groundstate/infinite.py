@@ -20,12 +20,8 @@ from mpsqcnn.states.infinite import InfiniteMPS
 _FINISHED = 3  # starts, at most
 _ROUNDS = 12  # of objections, and of what they suggest
 _RESTARTS = 2  # for one kind of objection: a cat of four branches is halved twice
-_FOREIGN = {
-    Outcome.UNSTABLE,
-    Outcome.CELL,
-    Outcome.CAT,
-    Outcome.STUCK,
-}  # a symmetry may cause these
+# What a symmetry can cause, if it is imposed on a state that lacks it
+_FOREIGN = Outcome.UNSTABLE, Outcome.CELL, Outcome.CAT, Outcome.STUCK
 
 
 class Attempt(NamedTuple):
@@ -83,10 +79,8 @@ def _unit(run: UniformRun, problem: Problem) -> float:
 
 def _warm(state: InfiniteMPS, problem: Problem) -> UniformRun | None:
     """A run from a given state, with as many of H's symmetries as it has."""
-    state, limit = (
-        state.branches[0].with_cell(problem.settings.cell or 1),
-        problem.goal(problem.plain).chi,
-    )
+    state = state.branches[0].with_cell(problem.settings.cell or 1)
+    limit = problem.goal(problem.plain).chi
     run = run_from(state, problem.options_for(state))
     if run and run.state.chi > limit:
         run.state = run.state.truncated(limit, 0)
@@ -108,12 +102,8 @@ def _completed(run: UniformRun, problem: Problem, unit: float) -> list[Attempt]:
 
 def _attempts(run: UniformRun, problem: Problem, unit: float) -> Iterable[Attempt]:
     """Run to the end, and go on with whatever a failed check suggests."""
-    goal, checks, restarts, stalled_at = (
-        problem.goal(run.mpo, unit),
-        list(CHECKS),
-        Counter[Outcome](),
-        0,
-    )
+    goal, checks = problem.goal(run.mpo, unit), list(CHECKS)
+    restarts, stalled_at = Counter[Outcome](), 0
     for remaining in reversed(range(_ROUNDS)):
         evidence = Evidence(problem, run, goal, problem.algorithm.improve(run, goal))
         objections = filter(None, (check(evidence) for check in checks))
@@ -126,15 +116,10 @@ def _attempts(run: UniformRun, problem: Problem, unit: float) -> Iterable[Attemp
             continue
         restarts[objection.outcome] += 1 + objection.shaken
         following = restarts[objection.outcome] <= _RESTARTS and _restarted(run, objection, problem)
-        if objection.outcome is Outcome.CAT and following and remaining:
-            # If its branch leads back to it, it was no cat, and the other checks decide.
-            checks = (
-                checks
-                if restarts[Outcome.CAT] < _RESTARTS and objection.certain
-                else [c for c in checks if c is not is_no_cat]
-            )
-        else:
+        if not (following and remaining and objection.outcome is Outcome.CAT):
             yield Attempt(evidence, objection.outcome)
+        elif not objection.certain:
+            checks.remove(is_no_cat)
         if not following:
             break
         run = following
@@ -146,11 +131,9 @@ def _restarted(run: UniformRun, objection: Objection, problem: Problem) -> Unifo
     if not objection.shaken:
         return run_from(start, chain([run.mpo], problem.variants(run.mpo)))
     if run.mpo.charge_count:
+        if objection.outcome is not Outcome.CELL:  # the caller tries again without charges
+            return None
         longer = run.state.truncated(FIRST_CHI, 0).repeated(start.cell // len(run.state))
-        return (
-            screened(Run(run.mpo, longer), problem, shortened=False)
-            if objection.outcome is Outcome.CELL
-            else None
-        )
+        return screened(Run(run.mpo, longer), problem, shortened=False)
     shaken = run_from(disturbed(start, problem.rng), [problem.plain])
     return shaken and screened(shaken, problem, shortened=False)

@@ -93,8 +93,8 @@ def dispersion(found: GroundState[MPS], momenta: ArrayLike, *, domain_walls: boo
 
     Returns an array shaped like `momenta`. Inside a continuum the energies are upper bounds.
 
-    >>> from mpsqcnn import Hamiltonian, ground_state
-    >>> found = ground_state(Hamiltonian({"ZZ": -1.0, "X": -2.0}))
+    >>> import numpy as np, mpsqcnn as mq
+    >>> found = mq.ground_state(mq.Hamiltonian({"ZZ": -1.0, "X": -2.0}))
     >>> dispersion(found, [0, np.pi]).round(4)
     array([2., 6.])
     """

@@ -32,8 +32,10 @@ class Sector:
     def charges(self, count: int) -> list[Array]:
         return [self.levels[k % len(self.levels)] for k in range(count)]
 
-    def arrangement(self, count: int, rng: np.random.Generator | None = None) -> list[Array] | None:
-        """A charge for each site, with the right sum: evenly spread, or else at random."""
+    def arrangement(
+        self, count: int, rng: np.random.Generator | None = None, evenness: float = 1.0
+    ) -> list[Array] | None:
+        """A charge for each site, with the right sum. `evenness` weighs against chance."""
         wanted = count * self.mean
         if abs(wanted - wanted.round()).max() > _TYPED * count:
             return None
@@ -44,7 +46,7 @@ class Sector:
                 for charge in np.unique(levels, axis=0):
                     drift = np.abs(total + charge - (k + 1) * self.mean).sum()
                     longer[tuple(total + charge)] = (
-                        cost + (rng.random() if rng else drift),
+                        cost + evenness * drift + (rng.random() if rng else 0),
                         [*path, charge],
                     )
             nearest = sorted(longer, key=lambda t: np.abs(t - (k + 1) * self.mean).sum())[:_BEAM]

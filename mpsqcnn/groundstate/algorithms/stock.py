@@ -55,8 +55,9 @@ class TeNPyDMRG(Algorithm):
             "max_sweeps": int(sweeps) - each,
         }
         psi, model = _state(state, sites), SimpleNamespace(H_MPO=_operator(run.mpo, sites, is_ring))
+        start = {"init_env_data": {"force_init_method": "TM"}} if is_ring else None  # fits any MPO
         lower = [_state(level, sites) for level in run.avoided]
-        engine = TwoSiteDMRGEngine(psi, model, options, orthogonal_to=lower)
+        engine = TwoSiteDMRGEngine(psi, model, options, orthogonal_to=lower, resume_data=start)
         engine.run()
         psi.canonical_form()
         for energy, chi in zip(engine.sweep_stats["E"], engine.sweep_stats["max_chi"], strict=True):

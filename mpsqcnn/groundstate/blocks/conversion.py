@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any, overload
 
 import numpy as np
 
@@ -25,6 +26,10 @@ _NO_WEIGHT = 1e-16  # a Schmidt weight that rounding cannot tell from zero
 _ROUNDS = 3  # of GMRES, for the Schmidt values
 
 
+@overload
+def embedded(state: InfiniteMPS, mpo: BlockMPO) -> UniformMPS | None: ...
+@overload
+def embedded(state: FiniteMPS, mpo: BlockMPO) -> OpenMPS | None: ...
 def embedded(state: MPS, mpo: BlockMPO) -> UniformMPS | OpenMPS | None:
     """None if the state lacks the MPO's charges and density, or is complex where that is real."""
     is_ring, count = isinstance(state, InfiniteMPS), len(state.tensors)
@@ -80,7 +85,7 @@ def assembled(
     return UniformMPS([bond @ b for bond, b in zip(matrices, right, strict=True)], matrices)
 
 
-def product_state(vectors: Sequence[Array], mpo: BlockMPO, is_ring: bool) -> UniformMPS | OpenMPS:
+def product_state(vectors: Sequence[Array], mpo: BlockMPO, is_ring: bool) -> Any:
     """Each vector is in the MPO's basis, and has one charge."""
     sites = zip(vectors, mpo.sites(len(vectors)), strict=True)
     charges = np.cumsum([0, *(site.levels[abs(vector).argmax()] for vector, site in sites)])
@@ -88,6 +93,10 @@ def product_state(vectors: Sequence[Array], mpo: BlockMPO, is_ring: bool) -> Uni
     return assembled(tensors, [np.ones(1)] * len(vectors), list(charges[:, None]), mpo, is_ring)
 
 
+@overload
+def dense_state(state: UniformMPS, mpo: BlockMPO) -> InfiniteMPS: ...
+@overload
+def dense_state(state: OpenMPS, mpo: BlockMPO) -> FiniteMPS: ...
 def dense_state(state: UniformMPS | OpenMPS, mpo: BlockMPO) -> MPS:
     """In canonical form, whatever the tensors describe."""
     tensors = mpo.to_plain([tensor.dense() for tensor in state.right])

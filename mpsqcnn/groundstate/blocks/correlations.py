@@ -1,6 +1,7 @@
 """The slowest mode of a uniform state's transfer matrix."""
 
 from math import log
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,14 +15,16 @@ _STEPS = 24  # of Arnoldi
 _SLOW = 0.9  # for each site: modes this slow come in crowds, which a few steps do not tell apart
 _FILTER = 150  # sites, which thin them out first
 
+_known: WeakKeyDictionary[UniformMPS, complex] = WeakKeyDictionary()
+
 
 def slowest_mode(state: UniformMPS) -> complex:
     """Its eigenvalue across the cell, roughly: among neutral modes and those that a site makes."""
-    if "slowest" not in vars(state):
+    if state not in _known:
         levels = [np.unique(centre.layout.middle) for centre in state.centres]
         steps = {int(np.diff(charges).min()) for charges in levels if len(charges) > 1}
-        vars(state)["slowest"] = max((_slowest(state, step) for step in {0, *steps}), key=abs)
-    return vars(state)["slowest"]
+        _known[state] = max((_slowest(state, step) for step in {0, *steps}), key=abs)
+    return _known[state]
 
 
 def correlation_length(state: UniformMPS) -> float:

@@ -3,7 +3,8 @@
 A vanishing gradient cannot show a cat, a wrong cell or a lower state elsewhere, so these do.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from math import inf, pi, sqrt
@@ -14,16 +15,16 @@ import numpy as np
 from mpsqcnn._support.errors import InputError
 from mpsqcnn.groundstate.algorithms.base import WEAK, Goal
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
-from mpsqcnn.groundstate.blocks.conversion import dense_state, embedded
-from mpsqcnn.groundstate.blocks.correlations import correlation_length, slowest_mode
-from mpsqcnn.groundstate.blocks.environments import environments
+from mpsqcnn.groundstate.blocks.conversion import dense_state
+from mpsqcnn.groundstate.blocks.correlations import slowest_mode
 from mpsqcnn.groundstate.checks.evidence import SAME_ENERGY, Evidence
 from mpsqcnn.groundstate.checks.variance import is_explained, promise
+from mpsqcnn.groundstate.excitations.background import Background
 from mpsqcnn.groundstate.problem import WEAKEST
 from mpsqcnn.groundstate.settings import SMALLEST_SVD_MIN
 from mpsqcnn.operators.sites import MAX_CELL
 from mpsqcnn.states.canonical import restricted, subleading, widest_division
-from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.infinite import ROUGHLY, InfiniteMPS
 
 _LONGEST_MULTIPLE = 6  # of a cell, that a slow or soft mode is taken to ask for
 _CAT_CHI = 48  # enough to show a cat's branches
@@ -31,15 +32,18 @@ _CAT_LENGTH = 30  # sites; branches that are nearly apart converge too slowly to
 _AS_LOW = 1e-3  # over ξ²: far less than a branch of a critical state costs
 _SHORTER = 5  # a branch's correlation length is below the cat's by this factor, at least
 _MARGIN = 3  # times svd_min, which g/Δ may reach: it is a bound that is rarely met
-_FAR_FROM_CRITICAL = 3e-4  # ξ·svd_min, which no critical chain has below 1e-3
-_COARSER, _SCALING = 10, 2  # at a critical point, ξ falls by 4 or more where svd_min rises tenfold
+# Critical chains of c = ½ to 1 stay above twice each of these, at any svd_min.
+_FAR_FROM_CRITICAL = 1.5e-3  # ξ·svd_min
+_SCALING = 2e-4  # ξ² times the energy that truncation costs
+_FINER = 5  # the factor by which svd_min is then lowered
 _LONG = 0.3  # error·ξ², above which long correlations alone explain why no gap is seen
 
 
 class Objection(NamedTuple):
     """The outcome if nothing helps, and a new goal to go on to, or a new state to start from.
 
-    A state that is to be `shaken` is stationary, and would not move by itself.
+    A state that is to be `shaken` is stationary, and would not move by itself. An objection
+    that is not `certain` is withdrawn if its start leads back to the same place.
     """
 
     outcome: Outcome
@@ -54,28 +58,20 @@ Check = Callable[[Evidence], Objection | None]
 
 def is_no_cat(evidence: Evidence) -> Objection | None:
     """A nearly degenerate transfer matrix may hold several branches, or entangled edges."""
-    run, plain = evidence.run, evidence.problem.plain
-    if evidence.correlation_length < _CAT_LENGTH:
+    run, goal, longest = evidence.run, evidence.goal, evidence.correlation_length
+    if longest < _CAT_LENGTH:
         return None
-    whole = dense_state(run.state.truncated(_CAT_CHI, evidence.goal.svd_min), run.mpo)
-    assert isinstance(whole, InfiniteMPS)
+    whole = dense_state(run.state.truncated(_CAT_CHI, goal.svd_min), run.mpo)
     if len(whole.branches) > 1:
         return Objection(Outcome.CAT, start=whole.branches[0], certain=True)
-    whole = _on_cell_of(whole, np.angle(slowest_mode(run.state)), evidence) or whole
-    basis, side = widest_division(subleading(whole.canonical[0], tolerance=1e-4)[1][0])
-    for part in side, ~side:
-        try:
-            half = InfiniteMPS(restricted(whole.tensors, basis[:, part]), 0, whole.sites).branches[
-                0
-            ]
-        except InputError:
-            continue
+    for half in _halves(_on_cell_of(whole, np.angle(slowest_mode(run.state)), evidence) or whole):
+        length = max(half.correlation_length(ROUGHLY / 10), 1)
+        ceiling = run.energy + promise(run) + _AS_LOW * goal.unit / length**2
         if (
-            length := max(half.correlation_length(1e-3), 1)
-        ) * _SHORTER < evidence.correlation_length:
-            energy = environments(embedded(half, plain), plain).energy  # type: ignore[arg-type]
-            if energy < run.energy + _AS_LOW * evidence.goal.unit / length**2 + promise(run):
-                return Objection(Outcome.CAT, start=half)
+            _SHORTER * length < longest
+            and Background(half, evidence.problem.plain).energy < ceiling
+        ):
+            return Objection(Outcome.CAT, start=half)
     return None
 
 
@@ -103,20 +99,16 @@ def is_not_critical(evidence: Evidence) -> Objection | None:
 
 
 def resolves_correlations(evidence: Evidence) -> Objection | None:
-    """At a critical point truncation alone sets ξ, which then falls as fast as svd_min rises."""
+    """At a critical point truncation alone sets ξ, by costing as much as a gap of 1/ξ does."""
     run, goal, length = evidence.run, evidence.goal, evidence.correlation_length
-    if (
-        run.saturated
-        or length * goal.svd_min < _FAR_FROM_CRITICAL
-        or (evidence.rough_gap.is_open and evidence.problem.mpo.has_tails)
-    ):
+    if run.saturated or length * goal.svd_min < _FAR_FROM_CRITICAL:
         return None
-    coarser = evidence.coarser(run.state.chi, _COARSER * goal.svd_min)
-    if _SCALING * correlation_length(coarser.state) > length or coarser.state.chi == 1:
+    if promise(run) * length**2 < _SCALING * goal.unit:
         return None
-    return Objection(
-        Outcome.CRITICAL, replace(goal, svd_min=max(goal.svd_min / _COARSER, SMALLEST_SVD_MIN))
-    )
+    if evidence.problem.mpo.has_tails and evidence.rough_gap.is_open:
+        return None
+    finer = max(goal.svd_min / _FINER, SMALLEST_SVD_MIN)
+    return Objection(Outcome.CRITICAL, replace(goal, svd_min=finer))
 
 
 def has_no_lower_image(evidence: Evidence) -> Objection | None:
@@ -132,11 +124,9 @@ def resolves_the_gap(evidence: Evidence) -> Objection | None:
     if evidence.run.saturated or evidence.problem.sector:
         return None
     unit = max(abs(evidence.gap.value), evidence.gap.error, WEAKEST)
+    assumed = evidence.goal.unit / max(1, evidence.correlation_length)
     distance = sqrt(evidence.variance.one) / unit
-    if (
-        distance > _MARGIN * evidence.goal.svd_min
-        and unit * _MARGIN * max(1, evidence.correlation_length) < evidence.goal.unit
-    ):
+    if distance > _MARGIN * evidence.goal.svd_min and _MARGIN * unit < assumed:
         return Objection(Outcome.OUT_OF_SWEEPS, replace(evidence.goal, unit=unit))
     return None
 
@@ -182,3 +172,11 @@ def _on_cell_of(state: InfiniteMPS, momentum: float, evidence: Evidence) -> Infi
     if multiple == 1 or evidence.problem.settings.cell or multiple * state.cell > MAX_CELL:
         return None
     return state.with_cell(multiple * state.cell)
+
+
+def _halves(state: InfiniteMPS) -> Iterator[InfiniteMPS]:
+    """The state with its bond cut down to either side of its slowest mode."""
+    basis, side = widest_division(subleading(state.canonical[0], tolerance=ROUGHLY**2)[1][0])
+    for part in side, ~side:
+        with suppress(InputError):  # nothing is left of it
+            yield InfiniteMPS(restricted(state.tensors, basis[:, part]), 0, state.sites).branches[0]

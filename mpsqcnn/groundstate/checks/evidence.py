@@ -114,17 +114,12 @@ class Evidence:
     def glance(self) -> Background:
         return self._copy(min(_GLANCE, largest_chi(self.state)), relaxed=False)
 
-    def coarser(self, chi: int, svd_min: float, relaxed: bool = True) -> Run[UniformMPS]:
+    def _copy(self, chi: int, relaxed: bool) -> Background:
         """The state with fewer Schmidt values, and back at a minimum if `relaxed`."""
-        run = Run(self.run.mpo, self.run.state.truncated(chi, svd_min), discarded=1.0)
+        run = Run(self.run.mpo, self.run.state.truncated(chi, 0), discarded=1.0)
         if relaxed and run.state.chi < self.state.chi:
             relax(run, replace(self.goal, max_sweeps=inf), _COPY_TOLERANCE, _COPY_ITERATIONS)
-        return run
-
-    def _copy(self, chi: int, relaxed: bool) -> Background:
-        run = self.coarser(chi, 0, relaxed)
         state = dense_state(run.state, run.mpo)
-        assert isinstance(state, InfiniteMPS)
         return Background(state.branches[0], self.problem.plain)
 
     def _lowest_band(self, copy: Background) -> tuple[Gap, Image | None, list[float]]:

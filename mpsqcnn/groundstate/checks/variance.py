@@ -2,13 +2,12 @@
 
 from math import sqrt
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from mpsqcnn.groundstate.algorithms.base import Goal, Run
 from mpsqcnn.groundstate.blocks.decompositions import dominant_states
-from mpsqcnn.groundstate.blocks.environments import Environments
-from mpsqcnn.groundstate.blocks.mpo import MPOSite
 from mpsqcnn.groundstate.blocks.states import OpenMPS
 
 _NEGLIGIBLE = 1e-10  # an amplitude, in units of the scale, that adds nothing to any variance here
@@ -34,14 +33,19 @@ class Variance(NamedTuple):
     more: float
 
 
+_known: WeakKeyDictionary[object, Variance] = WeakKeyDictionary()
+
+
 def variance(run: Run[Any]) -> Variance:
-    around, state, reach = run.environments, run.state, run.mpo.plain.reach
-    if "variance" not in vars(state):
-        vars(state)["variance"] = _variance(state, run.mpo.sites(len(state)), around, reach)
-    return vars(state)["variance"]
+    """Computed once for each state that a run reaches."""
+    if run.state not in _known:
+        _known[run.state] = _variance(run)
+    return _known[run.state]
 
 
-def _variance(state: Any, sites: list[MPOSite], around: Environments, reach: int) -> Variance:
+def _variance(run: Run[Any]) -> Variance:
+    state, around, reach = run.state, run.environments, run.mpo.plain.reach
+    sites = run.mpo.sites(len(state))
     count, parts = len(state), np.zeros(3)
     for first in range(count):
         carried = sites[first].acting(around.left[first] @ state.centres[first])

@@ -15,7 +15,7 @@ from mpsqcnn.groundstate.excitations.background import Background
 from mpsqcnn.states.environments import absorb, closing, grow, mirrored_site
 
 _RESTARTS = 20  # of Lanczos
-_SERIES_GAIN = 30  # an error in a series enters the energy directly, so it is kept smaller
+_SERIES_GAIN = 200  # an error in a series enters the energy directly, so it is kept smaller
 _ROUNDS = 3  # of GMRES
 
 

@@ -20,14 +20,20 @@ from mpsqcnn.states.mps import shift_mismatch
 LONGEST_PERIOD = 48
 _LENGTH = 3 * LONGEST_PERIOD
 _NARROW_BLOCK, _WIDE_BLOCK = 32, 384  # states; if the terms commute, a wide block is exact
+_WIDE_BLOCKS = 3  # each is pinned at random, which can hide a long period
 _TEST_LEVELS = 2048  # of the few sites on which that is tested
 _COMMUTATOR = 1e-3  # in units of the scale: one this small leaves the landscape as rugged
 _MATCHED = 8  # sites that must look alike, one period apart
 
 
-def lowest_cycle(mpo: ScaledMPO, rng: np.random.Generator) -> InfiniteMPS | None:
+def lowest_cycles(mpo: ScaledMPO, rng: np.random.Generator) -> list[InfiniteMPS]:
+    """Where the terms commute the landscape is most rugged, and several wide blocks are grown."""
+    blocks = [_WIDE_BLOCK] * _WIDE_BLOCKS if _terms_commute(mpo, rng) else [_NARROW_BLOCK]
+    return [cycle for largest in blocks if (cycle := _lowest_cycle(mpo, largest, rng))]
+
+
+def _lowest_cycle(mpo: ScaledMPO, largest: int, rng: np.random.Generator) -> InfiniteMPS | None:
     """The stretch of lowest energy after which the open chain's rough ground state repeats."""
-    largest = _WIDE_BLOCK if _terms_commute(mpo, rng) else _NARROW_BLOCK
     state = RenormalisedBlock(mpo, _LENGTH, 1, rng, largest).lowest([])
     left, energies = boundary(1, len(mpo.tensors[0])), np.zeros(_LENGTH)
     for k, (tensor, site) in enumerate(zip(state.left_tensors, mpo.sites(0, _LENGTH), strict=True)):

@@ -18,11 +18,12 @@ from mpsqcnn.groundstate.starts.block_renormalisation import RenormalisedBlock
 from mpsqcnn.groundstate.starts.infinite import FLUCTUATIONS, mixtures
 from mpsqcnn.groundstate.starts.mean_field import local_minima, shaken
 from mpsqcnn.groundstate.starts.wells import deepest_wells
-from mpsqcnn.states.mps import MPS
+from mpsqcnn.states.finite import FiniteMPS
 
 _PATTERNS = 6
 _IMAGES = 3
 _ARRANGEMENTS = 3
+_EVENNESS = 0.3  # a wholly even start could have a symmetry, and would keep it
 _STIR = 0.1  # the share of each tensor that is made random, over the root of the length
 
 
@@ -42,7 +43,7 @@ class OpenStarts:
             yield from self._patterns[: 2 if lower else None]
         known = [dense_state(level, mpo) for level in lower]
         if self._total is None:
-            yield from self._fitting([self._space.lowest(known)])  # type: ignore[arg-type]
+            yield from self._fitting([self._space.lowest(known)])
         if lower:
             # No local update leads to the other broken branches.
             images = islice(distinct_images(known[0], problem.near_symmetries), _IMAGES)
@@ -50,7 +51,7 @@ class OpenStarts:
             yield from (_stirred(state, problem.rng) for state in (lower[0], *others))
             yield from deepest_wells(mpo, lower, problem.goal(mpo, problem.weakest), problem.rng)
 
-    def _fitting(self, states: Sequence[MPS]) -> list[OpenMPS]:
+    def _fitting(self, states: Sequence[FiniteMPS]) -> list[OpenMPS]:
         found = (embedded(state, self._mpo) for state in states)
         return [
             state
@@ -87,11 +88,11 @@ class OpenStarts:
 def arranged(
     problem: Problem, mpo: BlockMPO, length: int, total: Array, count: int = _ARRANGEMENTS
 ) -> Iterator[OpenMPS]:
-    """Product states with these total charges: evenly spread, and at random."""
+    """Product states with these total charges: nearly evenly spread, and at random."""
     sector = Sector(problem.mpo.pattern, tuple(mpo.levels), total / length)
     for number in range(count):
-        if charges := sector.arrangement(length, problem.rng if number else None):
-            yield product_state(mixtures(charges, mpo, problem.rng), mpo, is_ring=False)  # type: ignore[misc]
+        if charges := sector.arrangement(length, problem.rng, 0.0 if number else _EVENNESS):
+            yield product_state(mixtures(charges, mpo, problem.rng), mpo, is_ring=False)
 
 
 def _stirred(state: OpenMPS, rng: np.random.Generator) -> OpenMPS:

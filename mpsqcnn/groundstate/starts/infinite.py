@@ -12,7 +12,7 @@ from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.blocks.states import UniformMPS
 from mpsqcnn.groundstate.problem import Problem
 from mpsqcnn.groundstate.sectors import Sector
-from mpsqcnn.groundstate.starts.cycles import lowest_cycle
+from mpsqcnn.groundstate.starts.cycles import lowest_cycles
 from mpsqcnn.groundstate.starts.mean_field import local_minima, shaken
 from mpsqcnn.operators.sites import MAX_CELL
 from mpsqcnn.states.infinite import InfiniteMPS
@@ -54,9 +54,8 @@ def cycles(problem: Problem) -> Runs:
         and not mpo.has_tails
         and mpo.reach + mpo.cell > 4
     ):
-        cycle = lowest_cycle(mpo, problem.rng)
-        if run := cycle and run_from(cycle, [problem.plain]):
-            yield run
+        runs = (run_from(cycle, [problem.plain]) for cycle in lowest_cycles(mpo, problem.rng))
+        yield from filter(None, runs)
 
 
 def fillings(problem: Problem) -> Runs:
@@ -76,14 +75,14 @@ def arrangements(problem: Problem, mpo: BlockMPO, mean: Array, cells: Sequence[i
     """Product states with these mean charges: evenly spread, and at random."""
     sector, seen = Sector(problem.mpo.pattern, tuple(mpo.levels), mean), set[bytes]()
     for cell, number in product(cells, range(_ARRANGEMENTS)):
-        charges = sector.arrangement(cell, problem.rng if number else None)
+        charges = sector.arrangement(cell, *((problem.rng, 0.0) if number else ()))
         if charges is None or cell > MAX_CELL:
             continue
         shifted = {np.roll(charges, k, 0).tobytes() for k in range(0, cell, mpo.cell)}
         if not seen & shifted:
             seen |= shifted
             dense = mpo.at_density(np.sum(charges, axis=0), cell)
-            yield Run(dense, product_state(mixtures(charges, dense, problem.rng), dense, True))  # type: ignore[arg-type]
+            yield Run(dense, product_state(mixtures(charges, dense, problem.rng), dense, True))
 
 
 def mixtures(charges: Sequence[Array], mpo: BlockMPO, rng: np.random.Generator) -> list[Array]:
