@@ -1,4 +1,4 @@
-"""Random fermion chains at a fixed filling, or with tails: is any both wrong and converged?
+"""Random fermion chains at a fixed or free filling, or with tails: is any both wrong and converged?
 
 python benchmarks/campaign_chains.py [FIRST_SEED [CHAINS_OF_EACH_KIND]]
 """
@@ -48,6 +48,12 @@ def open_chain(rng):
     return mq.ground_state(hamiltonian, length, filling=particles / length, **OPTIONS), exact
 
 
+def open_chain_of_any_filling(rng):
+    hamiltonian, _, levels = hopping_chain(rng)
+    modes = levels(length := int(rng.integers(8, 61)), ring=False)
+    return mq.ground_state(hamiltonian, length, **OPTIONS), modes[modes < 0].sum() / length
+
+
 def power_laws(rng):
     hopping, pairing = rng.uniform(2.5, 6, 2)
     delta, mu, r = rng.uniform(0.3, 1.5), rng.uniform(-5, 5), np.arange(1, 2**18)
@@ -71,7 +77,7 @@ def trial(kind, seed):
 
 if __name__ == "__main__":
     first, count = [*map(int, sys.argv[1:]), *(7000, 30)[len(sys.argv) - 1 :]]
-    kinds = filled_bands, open_chain, power_laws
+    kinds = filled_bands, open_chain, open_chain_of_any_filling, power_laws
     tasks = [(kind, seed) for kind in kinds for seed in range(first, first + count)]
     with Pool(worker_count(None, len(tasks))) as pool:
         table = pd.DataFrame(pool.ordered(trial, tasks))

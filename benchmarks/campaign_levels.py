@@ -16,10 +16,13 @@ exact = import_module("exact_levels")  # from the tests, which `measure` puts on
 
 
 def open_error(kind, seed):
-    """The worst of any level. NaN if the run did not converge."""
+    """The worst of any level: NaN if the run did not converge, inf if it is beyond its bound."""
     terms, length, levels = exact.solved_chain(kind, seed)
     found = mq.ground_state(mq.Hamiltonian(terms), length, excitations=len(levels) - 1, chi_max=48)
     energies = found.energy * length + np.array([0, *found.excitations])
+    errors = abs(np.append(energies[0] - levels[0], found.excitations - (levels[1:] - levels[0])))
+    if found.converged and (errors > found.level_errors).any():
+        return np.inf
     return abs(energies - levels).max() / energy_scale(terms) if found.converged else np.nan
 
 

@@ -117,7 +117,7 @@ def _contenders(runs: list[OpenRun]) -> Iterator[OpenRun]:
     for run in runs[1:]:
         # Truncation costs neighbouring sectors nearly the same, so it hardly changes their order.
         cost = promise(run)
-        doubt = abs(cost - promise(leader)) + cost / sqrt(len(run.state))
+        doubt = abs(cost - promise(leader)) + cost / sqrt(len(run.state)) + run.gain
         if (
             run.energy - doubt < leader.energy
             and run.energy > previous.energy + _SAME_ENERGY * cost / len(run.state)

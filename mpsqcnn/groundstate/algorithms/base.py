@@ -48,6 +48,7 @@ class Run(Generic[State]):
     - `chi`: the highest limit on χ that it has been run under.
     - `discarded`, `saturated`: the weight that truncation loses, and whether χ is the cause.
     - `gradient`, `residual`: the norm of the last one, and how far the state was still to move.
+    - `gain`: in energy, by the last sweep of an open chain.
     - `penalty`: what its overlap with the avoided levels costs.
     - `stalled`: a check has found that longer terms want states which no bond holds.
     """
@@ -61,6 +62,7 @@ class Run(Generic[State]):
     saturated: bool = False
     gradient: float = 1.0
     residual: float = 1.0
+    gain: float = 0.0
     penalty: float = 0.0
     stalled: bool = False
     guess: Environments | None = None

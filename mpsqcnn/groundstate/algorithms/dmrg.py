@@ -68,6 +68,7 @@ def _swept(engine: Engine, run: Run[State], goal: Goal) -> bool:
         engine.mixing, mixings = _MIXING * (mixings > 0 and run.sweeps + 1 < last), mixings - 1
         earlier = engine.energy
         engine.sweep()
+        run.gain = abs(earlier - engine.energy)
         name = "DMRG" if engine.finite else "iDMRG"
         run.count_sweep(name, engine.widest, engine.energy, discarded=engine.discarded)
         if engine.mixing:

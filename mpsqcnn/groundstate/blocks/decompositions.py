@@ -11,6 +11,7 @@ from mpsqcnn._support.arrays import Array
 from mpsqcnn.groundstate.blocks.tensor import Tensor
 
 MULTIPLET = 1e-3  # Schmidt values this close, relatively, are kept or cut together
+_ROUNDING = 2e-8  # the root of what rounding adds to a density matrix's eigenvalues
 _PANEL = 64  # LAPACK's workspace for each column, enough for its blocked routines
 
 
@@ -52,7 +53,8 @@ def dominant_states(density: Tensor, chi: int, svd_min: float) -> tuple[Tensor, 
     """The leading eigenvectors of a density matrix, as the columns of an isometry."""
     spectra = {charge: _eigensystem(block) for charge, block in density.matrices().items()}
     values = {charge: np.sqrt(abs(weights)) for charge, (weights, _) in spectra.items()}
-    cut = truncation(values, chi, svd_min)
+    floor = _ROUNDING * max(sector[0] for sector in values.values())
+    cut = truncation(values, chi, max(svd_min, floor))
     columns = {charge: spectra[charge][1][:, :size] for charge, size in cut.sizes.items()}
     return Tensor.from_matrices(columns, density.left), cut
 
