@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from mpsqcnn.groundstate.algorithms.base import WEAK, Run, logger
+from mpsqcnn.groundstate.algorithms.base import ALIKE, WEAK, Run, logger
 from mpsqcnn.groundstate.algorithms.dmrg import FIRST_CHI
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.checks.criteria import CHECKS, Objection, is_no_cat
@@ -73,7 +73,7 @@ def _unit(run: UniformRun, problem: Problem) -> float:
         return 1.0
     if problem.sector:
         return problem.weakest
-    gap = Evidence(problem, run, problem.goal(run.mpo, problem.weakest), Outcome.CHI).rough_gap
+    gap = Evidence(problem, run, problem.goal(run.mpo, problem.weakest), Outcome.CHI).local_gap
     return min(max(gap.value - gap.error, problem.weakest), 1.0)
 
 
@@ -89,6 +89,7 @@ def _warm(state: InfiniteMPS, problem: Problem) -> UniformRun | None:
 
 def _completed(run: UniformRun, problem: Problem, unit: float) -> list[Attempt]:
     """With the symmetries that the state seems to have, and without if they turn out wrong."""
+    run.shorten(problem.settings.cell, ALIKE if run.chi <= FIRST_CHI else problem.settings.svd_min)
     if symmetric := not run.mpo.is_real and symmetrised(run, problem, unit):
         attempts = list(_attempts(symmetric, problem, unit))
         best = _best(attempts)
@@ -134,6 +135,6 @@ def _restarted(run: UniformRun, objection: Objection, problem: Problem) -> Unifo
         if objection.outcome is not Outcome.CELL:  # the caller tries again without charges
             return None
         longer = run.state.truncated(FIRST_CHI, 0).repeated(start.cell // len(run.state))
-        return screened(Run(run.mpo, longer), problem, shortened=False)
+        return screened(Run(run.mpo, longer), problem)
     shaken = run_from(disturbed(start, problem.rng), [problem.plain])
-    return shaken and screened(shaken, problem, shortened=False)
+    return shaken and screened(shaken, problem)

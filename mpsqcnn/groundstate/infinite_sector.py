@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
-from mpsqcnn.groundstate.excitations.background import Background
+from mpsqcnn.groundstate.excitations.background import Background, energy_of
 from mpsqcnn.groundstate.excitations.bands import band_minimum
 from mpsqcnn.groundstate.infinite import Attempt, lowest_attempt
 from mpsqcnn.groundstate.problem import Problem
@@ -49,7 +49,7 @@ def confirmed(attempt: Attempt) -> Attempt:
         ).x
         free = lowest_attempt(tilted(potentials)).evidence.state
         above, excess = (
-            Background(free, problem.plain).energy - evidence.energy,
+            energy_of(free, problem.plain) - evidence.energy,
             sector.excess(free),
         )
         if above - excess @ potentials > -_SAME_ENERGY:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from math import sqrt
+from math import lcm, sqrt
 
 import numpy as np
 
@@ -21,11 +21,9 @@ _LAST_CHI = 64  # a rival that has not got lower by then is not waited for
 UniformRun = Run[UniformMPS]
 
 
-def screened(run: UniformRun, problem: Problem, shortened: bool = True) -> UniformRun:
+def screened(run: UniformRun, problem: Problem) -> UniformRun:
     """A short iDMRG, which leaves saddles and poor cells behind."""
     DMRG(FIRST_CHI).improve(run, replace(problem.goal(run.mpo, problem.weakest), rough=True))
-    if shortened:
-        run.shorten(problem.settings.cell)
     return run
 
 
@@ -37,11 +35,12 @@ def ranked(runs: Iterable[UniformRun]) -> list[UniformRun]:
     """
     if len(ordered := sorted(runs, key=lambda run: run.energy)) == 1:
         return ordered
-    shorter = [run for run in ordered if len(run.state) < len(ordered[0].state)]
+    periods = {run: run.state.period(run.mpo.cell, ALIKE) for run in ordered}
+    shorter = [run for run in ordered if periods[run] < periods[ordered[0]]]
     hopeful = (
         run for run in shorter if run.energy - promise(run) < ordered[0].energy + SAME_ENERGY
     )
-    first = min(hopeful, key=lambda run: len(run.state), default=ordered[0])
+    first = min(hopeful, key=periods.__getitem__, default=ordered[0])
     kept: list[tuple[UniformRun, Array]] = []
     for run in [first, *(run for run in ordered if run is not first)]:
         spectra = local_spectra(run)
@@ -60,6 +59,7 @@ def overtakes(run: UniformRun, best: UniformRun, goal: Goal, settled: bool) -> b
             return False
         if abs(local_spectra(run) - spectra).max() < ALIKE:
             return False
+        run.shorten(goal.cell)
         VUMPS(chi).improve(run, replace(goal, rough=True))
         chi *= 2
     return True
@@ -68,9 +68,7 @@ def overtakes(run: UniformRun, best: UniformRun, goal: Goal, settled: bool) -> b
 def is_near(first: UniformRun, second: UniformRun) -> bool:
     """Whether two states are on one branch, as those of neighbouring points may be."""
     states = [approximate_state(run.state, run.mpo) for run in (first, second)]
-    if states[0].cell != states[1].cell:
-        return False
-    views = [state.local_views(2, range(state.cell)) for state in states]
+    views = [state.local_views(2, range(lcm(*(s.cell for s in states)))) for state in states]
     return bool(abs(views[0] - views[1]).max() < ALIKE)
 
 

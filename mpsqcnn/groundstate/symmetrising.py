@@ -79,6 +79,7 @@ def _with_charges(run: UniformRun, problem: Problem, count: int, unit: float) ->
     ]
     # How the charges lie on the bonds is slow to change, and shows only beyond the smallest χ.
     for rival in rivals:
+        rival.shorten(problem.settings.cell)
         VUMPS(2 * PLAIN_CHI).improve(rival, replace(problem.goal(mpo, unit), rough=True))
         rival.shorten(problem.settings.cell)
     return ranked(rivals)[0] if rivals else None

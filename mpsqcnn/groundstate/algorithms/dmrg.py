@@ -18,6 +18,7 @@ from mpsqcnn.states.mps import window_density_matrix
 FIRST_CHI = 8
 _MIXING = 1e-4  # a weight above most that are kept, and too small to displace those that matter
 _SEARCH = 2  # sweeps with the mixer, once a run is known to lack states
+_GROWTH = 1.5  # of the bonds in one sweep: they are still opening up, and have not been cut yet
 _ROUGH_UPDATES = 12  # of iDMRG, after which a start has shown where it leads
 _MOST_SWEEPS = 60  # of an open chain
 _MOST_UPDATES = 4000  # of iDMRG, in which a chain outgrows correlations of some hundred sites
@@ -66,7 +67,7 @@ def _swept(engine: Engine, run: Run[State], goal: Goal) -> bool:
     mixings, history = hidden_terms * (_SEARCH if run.stalled else 1), list[Array]()
     while run.sweeps < last:
         engine.mixing, mixings = _MIXING * (mixings > 0 and run.sweeps + 1 < last), mixings - 1
-        earlier = engine.energy
+        earlier, narrower = engine.energy, max(engine.widest, run.state.chi)
         engine.sweep()
         run.gain = abs(earlier - engine.energy)
         name = "DMRG" if engine.finite else "iDMRG"
@@ -77,6 +78,12 @@ def _swept(engine: Engine, run: Run[State], goal: Goal) -> bool:
         if (engine.saturated or engine.widest == engine.chi) and engine.chi < goal.chi:
             engine.chi, mixings, history = min(2 * engine.chi, goal.chi), hidden_terms, []
             continue
+        if (
+            engine.finite
+            and _GROWTH * narrower < engine.widest < engine.chi
+            and not engine.saturated
+        ):
+            continue
         if goal.rough and (engine.finite or 2 * count * engine.sweeps >= _ROUGH_UPDATES):
             return False
         if engine.finite:
@@ -86,6 +93,6 @@ def _swept(engine: Engine, run: Run[State], goal: Goal) -> bool:
         else:
             history.append(window_density_matrix([engine.pair.theta.dense()]))
             run.residual = distance_to_go(history)
-        if run.residual < max(goal.svd_min, sqrt(engine.discarded) / 3):
+        if run.residual < max(goal.svd_min, sqrt(engine.discarded) / (1 if engine.finite else 3)):
             return True
     return False

@@ -19,7 +19,7 @@ from mpsqcnn.groundstate.blocks.conversion import dense_state
 from mpsqcnn.groundstate.blocks.correlations import slowest_mode
 from mpsqcnn.groundstate.checks.evidence import SAME_ENERGY, Evidence
 from mpsqcnn.groundstate.checks.variance import is_explained, promise
-from mpsqcnn.groundstate.excitations.background import Background
+from mpsqcnn.groundstate.excitations.background import energy_of
 from mpsqcnn.groundstate.problem import WEAKEST
 from mpsqcnn.groundstate.settings import SMALLEST_SVD_MIN
 from mpsqcnn.operators.sites import MAX_CELL
@@ -67,10 +67,7 @@ def is_no_cat(evidence: Evidence) -> Objection | None:
     for half in _halves(_on_cell_of(whole, np.angle(slowest_mode(run.state)), evidence) or whole):
         length = max(half.correlation_length(ROUGHLY / 10), 1)
         ceiling = run.energy + promise(run) + _AS_LOW * goal.unit / length**2
-        if (
-            _SHORTER * length < longest
-            and Background(half, evidence.problem.plain).energy < ceiling
-        ):
+        if _SHORTER * length < longest and energy_of(half, evidence.problem.plain) < ceiling:
             return Objection(Outcome.CAT, start=half)
     return None
 

@@ -16,7 +16,7 @@ from mpsqcnn.groundstate.blocks.correlations import correlation_length
 from mpsqcnn.groundstate.blocks.states import UniformMPS
 from mpsqcnn.groundstate.checks.images import Image, distinct_images
 from mpsqcnn.groundstate.checks.variance import Variance, variance
-from mpsqcnn.groundstate.excitations.background import Background, sides
+from mpsqcnn.groundstate.excitations.background import Background, energy_of, sides
 from mpsqcnn.groundstate.excitations.bands import band_minimum, largest_chi
 from mpsqcnn.groundstate.excitations.quasiparticles import lowest_level
 from mpsqcnn.groundstate.problem import Problem
@@ -74,7 +74,7 @@ class Evidence:
         found = islice(distinct_images(self.state, self.problem.near_symmetries), _MOST_IMAGES)
         sector, plain, own = self.problem.sector, self.problem.plain, self.glance
         return [
-            (Background(image.of(own.state), plain).energy - own.energy, image)
+            (energy_of(image.of(own.state), plain) - own.energy, image)
             for image in found
             if sector is None or sector.holds(image.of(self.state))
         ]
@@ -82,10 +82,14 @@ class Evidence:
     def is_above(self, image: Image) -> bool:
         """Whether an image is lower even than a copy of the state that is hardly truncated."""
         own = self._copy(_STARE, relaxed=True)
-        return (
-            Background(image.of(own.state), self.problem.plain).energy
-            < min(own.energy, self.energy + 10 * abs(own.energy - self.energy)) - SAME_ENERGY
-        )
+        return energy_of(image.of(own.state), self.problem.plain) < own.energy - SAME_ENERGY
+
+    @cached_property
+    def local_gap(self) -> Gap:
+        """A glance at the quasiparticles alone."""
+        error = self._error(self.glance)
+        energy, momentum = band_minimum(self.glance, self.glance, error)
+        return Gap(energy, error, momentum)
 
     @cached_property
     def rough_gap(self) -> Gap:

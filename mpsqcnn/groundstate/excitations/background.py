@@ -5,6 +5,8 @@ on its right is another ground state, it is a domain wall. It may carry any char
 here are dense.
 """
 
+from math import inf
+
 import numpy as np
 
 from mpsqcnn._support.arrays import Array
@@ -51,6 +53,15 @@ class Background:
         """For each site, the columns that are orthogonal to its left isometry."""
         matrices = [tensor.reshape(-1, tensor.shape[2]) for tensor in self.left]
         return [np.linalg.qr(a, mode="complete")[0][:, a.shape[1] :] for a in matrices]
+
+
+def energy_of(state: InfiniteMPS, mpo: BlockMPO) -> float:
+    """Per site, of an injective state. Only tails need a linear solve for that."""
+    uniform = embedded(state, mpo)
+    assert uniform
+    return (
+        environments(uniform, mpo) if mpo.plain.has_tails else environments(uniform, mpo, inf)
+    ).energy
 
 
 def sides(

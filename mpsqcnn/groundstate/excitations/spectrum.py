@@ -17,7 +17,7 @@ from mpsqcnn.groundstate.blocks.conversion import embedded, injective_state
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.blocks.states import UniformMPS
 from mpsqcnn.groundstate.checks.images import Image, distinct_images, same_look
-from mpsqcnn.groundstate.excitations.background import Background, sides
+from mpsqcnn.groundstate.excitations.background import Background, energy_of, sides
 from mpsqcnn.groundstate.excitations.bands import band_minimum, largest_chi
 from mpsqcnn.groundstate.excitations.quasiparticles import lowest_level
 from mpsqcnn.operators.detection.group import group_of
@@ -120,7 +120,7 @@ class Spectrum:
         parts = [group.elements[0], *(operation.element for operation in group.spatial)]
         elements = [(part * element).shortest() for part, element in product(parts, group.elements)]
         for image in distinct_images(self._state, elements):
-            if abs(Background(image.of(copy.state), self._mpo).energy - copy.energy) < _SAME_ENERGY:
+            if abs(energy_of(image.of(copy.state), self._mpo) - copy.energy) < _SAME_ENERGY:
                 yield image
 
     def _walls_per_particle(self, band: _Band) -> int:
