@@ -32,7 +32,7 @@ _SYMMETRY_STARTS = 16  # for each level of a site: each of a few images is then 
 PLAIN_CHI = 16  # up to here, charges and real arithmetic would save less than finding them costs
 _REAL_BASES = 4  # a broken state is real in only some of them
 _ALIKE = 1e-9  # two bases that differ by rounding error
-_TAIL_END = 1e-3  # of the strongest cluster
+_BESIDE_TAILS = 1e-3  # a term weaker than this, against a tail, would need too many exponentials
 WEAKEST = 1e-8  # of the scale: the square of anything weaker is lost in rounding
 
 
@@ -48,9 +48,9 @@ def prepared(hamiltonian: Hamiltonian, options: Mapping[str, Any]) -> "Problem":
             f"cell must be a multiple of the Hamiltonian's, {hamiltonian.cell}; got {settings.cell}"
         )
     sector = sector_of(hamiltonian, settings)
-    weakest = max(hamiltonian.weakest_beside_tails(), _TAIL_END)
+    weakest = max(hamiltonian.weakest_beside_tails(), _BESIDE_TAILS)
     operator = hamiltonian.as_mpo(length, settings.svd_min * min(1 / _FIT_MARGIN, weakest))
-    return Problem(operator, hamiltonian.leading_terms, settings, sector)
+    return Problem(operator, hamiltonian.leading_terms, settings, sector, weakest=weakest)
 
 
 class Problem:
@@ -63,12 +63,14 @@ class Problem:
         settings: Settings,
         sector: Sector | None = None,
         scale: float | None = None,
+        weakest: float = 1.0,
     ) -> None:
         self.operator, self.exact, self.settings, self.sector = operator, exact, settings, sector
         self.mpo = scaled_mpo(operator, scale)
         self.plain = BlockMPO.uncharged(self.mpo)
         self._charged: dict[int, list[BlockMPO]] = {}
         self.algorithm = as_algorithm(settings.algorithm, is_open=bool(settings.length))
+        self._weakest_term = weakest
         self.rng = np.random.default_rng(settings.seed)
 
     def goal(self, mpo: BlockMPO, unit: float = 1.0) -> Goal:
@@ -82,9 +84,10 @@ class Problem:
     @cached_property
     def weakest(self) -> float:
         """The weakest cluster of terms, against the strongest. The far end of a tail is none."""
-        sizes = [size for key, size in self._equations.sizes.items() if key[1] == 0]
-        floor = _TAIL_END if self.mpo.has_tails else WEAKEST
-        return max(min(sizes) / max(sizes), floor) if sizes else 1.0
+        longest = 2 if self.mpo.has_tails else inf
+        clusters = self._equations.sizes.items()
+        sizes = [size for (length, number, _), size in clusters if length <= longest and not number]
+        return max(min(min(sizes) / max(sizes) if sizes else 1.0, self._weakest_term), WEAKEST)
 
     @cached_property
     def near_symmetries(self) -> list[Element]:

@@ -16,6 +16,7 @@ from mpsqcnn.groundstate.checks.variance import promise, variance
 from mpsqcnn.groundstate.problem import Problem
 
 SAME_ENERGY = 1e-9  # per site, in units of the scale: a little above what truncation costs
+_WRONG_CELL = 0.3  # a gradient that iDMRG leaves only if the chain does not repeat in its cell
 _LAST_CHI = 64  # a rival that has not got lower by then is not waited for
 
 UniformRun = Run[UniformMPS]
@@ -53,7 +54,8 @@ def overtakes(run: UniformRun, best: UniformRun, goal: Goal, settled: bool) -> b
     """Raise a rival's χ until it is lower than the finished run, or plainly will not be."""
     chi, spectra = FIRST_CHI, local_spectra(best)
     while run.energy > best.energy - SAME_ENERGY:
-        slope = sqrt(variance(run).one)
+        if (slope := sqrt(variance(run).one)) > _WRONG_CELL:
+            return False
         hope = promise(run) + (chi == FIRST_CHI) * slope * min(1, slope / goal.unit)
         if run.energy - hope > best.energy or chi > (_LAST_CHI if settled else 2 * FIRST_CHI):
             return False

@@ -25,6 +25,8 @@ from mpsqcnn.states.mps import MPS
 
 ROUNDING = 1e-15  # an entry this small, in units of the scale, is left over from a change of basis
 
+_FEW, _SPARSE = 60, 0.08  # entries, and their share: beyond both, BLAS is quicker than a list
+
 
 class MPOSite:
     """One (left, right, out, in) tensor, as a list of its nonzero entries.
@@ -40,6 +42,10 @@ class MPOSite:
         a, b, out, into = entries = np.nonzero(abs(tensor) > ROUNDING)
         self._pairs = np.column_stack([into * len(left) + a, b * len(levels) + out])
         self._weights = tensor[entries]
+        crowded = len(self._weights) > max(_FEW, _SPARSE * tensor.size) and not any(levels)
+        self._matrix = (
+            tensor.transpose(1, 2, 3, 0).reshape(len(right) * len(levels), -1) if crowded else None
+        )
 
     @cached_property
     def mirrored(self) -> "MPOSite":
@@ -52,6 +58,9 @@ class MPOSite:
         The site joins the left bond, and the middle leg becomes (other sites, channel).
         """
         spread, joined, others = _acted(product.layout, self.left, self.levels, self.right)
+        if self._matrix is not None and len(joined.right.sizes) == 1:
+            rows = product.data.reshape(others, self._matrix.shape[1], -1)
+            return Tensor(joined, (self._matrix @ rows).ravel())
         data, table = np.zeros(spread.size, product.data.dtype), product.layout.table
         kernels.combine(product.data, table, data, spread.table, self._pairs, self._weights, others)
         return Tensor(joined, data)

@@ -13,7 +13,7 @@ from mpsqcnn.groundstate.blocks.states import UniformMPS
 from mpsqcnn.groundstate.problem import Problem
 from mpsqcnn.groundstate.sectors import Sector
 from mpsqcnn.groundstate.starts.cycles import lowest_cycles
-from mpsqcnn.groundstate.starts.mean_field import local_minima, shaken
+from mpsqcnn.groundstate.starts.mean_field import local_minima, shaken, spread
 from mpsqcnn.operators.sites import MAX_CELL
 from mpsqcnn.states.infinite import InfiniteMPS
 
@@ -21,6 +21,7 @@ _RIVALS = 4  # product states beside that of the smallest cell
 FLUCTUATIONS = (
     0.25  # of the scale: the most that entanglement lowers one product state below another
 )
+_GAIN = 1.5  # the same, in standard deviations of its own energy
 _ARRANGEMENTS = 3  # of the charges on each cell
 _SHAKE = 0.2  # of a tensor's norm
 
@@ -43,7 +44,11 @@ def product_states(problem: Problem) -> Runs:
     others.sort(key=lambda state: state.energy)
     lowest = min(state.energy for state in (first, *others))
     for state in first, *(s for s in others[:_RIVALS] if s.energy < lowest + FLUCTUATIONS):
-        yield shaken(state.vectors, problem.plain, problem.weakest, True, problem.rng)
+        if (
+            state is first
+            or state.energy - _GAIN * spread(state.vectors, problem.plain, True) <= lowest
+        ):
+            yield shaken(state.vectors, problem.plain, problem.weakest, True, problem.rng)
 
 
 def cycles(problem: Problem) -> Runs:

@@ -77,6 +77,16 @@ def _relaxed(mpo: ScaledMPO, starts: Array, unit: float) -> list[ProductState]:
     ]
 
 
+def product_run(vectors: Array, mpo: BlockMPO, is_ring: bool) -> Run[Any]:
+    cut = [vector[:dim] for vector, dim in zip(vectors, mpo.plain.dims(len(vectors)), strict=True)]
+    return Run(mpo, product_state(cut, mpo, is_ring))
+
+
+def spread(vectors: Array, mpo: BlockMPO, is_ring: bool) -> float:
+    """The root of a product state's energy variance per site."""
+    return float(np.sqrt(sum(variance(product_run(vectors, mpo, is_ring)))))
+
+
 def shaken(
     vectors: Array, mpo: BlockMPO, unit: float, is_ring: bool, rng: np.random.Generator
 ) -> Run[Any]:
@@ -84,15 +94,9 @@ def shaken(
 
     An eigenstate is left alone: where only a weak field holds it, it would be slow to come back.
     """
-
-    def run_from(sites: Array) -> Run[Any]:
-        cut = [vector[:dim] for vector, dim in zip(sites, mpo.plain.dims(len(sites)), strict=True)]
-        return Run(mpo, product_state(cut, mpo, is_ring))
-
-    noise = _NOISE * (
-        min(1, np.sqrt(sum(variance(run_from(vectors)))) / unit) if unit < WEAK else 1
-    )
-    return run_from(vectors + rng.normal(size=(*vectors.shape, 2)) @ [noise, 1j * noise])
+    noise = _NOISE * (min(1, spread(vectors, mpo, is_ring) / unit) if unit < WEAK else 1)
+    moved = vectors + rng.normal(size=(*vectors.shape, 2)) @ [noise, 1j * noise]
+    return product_run(moved, mpo, is_ring)
 
 
 @kernel
