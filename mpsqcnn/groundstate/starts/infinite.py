@@ -1,12 +1,14 @@
-"""Where an infinite chain's search begins. Each start yields runs that have not yet been swept."""
+"""Where an infinite chain's search begins. Each start yields runs, to be screened."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.groundstate.algorithms.base import Run
+from mpsqcnn.groundstate.algorithms.dmrg import FIRST_CHI
 from mpsqcnn.groundstate.blocks.conversion import embedded, product_state
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.blocks.states import UniformMPS
@@ -22,6 +24,7 @@ FLUCTUATIONS = (
     0.25  # of the scale: the most that entanglement lowers one product state below another
 )
 _GAIN = 1.5  # the same, in standard deviations of its own energy
+_SIMPLE = 4  # range plus cell: up to here, every period of a classical chain is among those tried
 _ARRANGEMENTS = 3  # of the charges on each cell
 _SHAKE = 0.2  # of a tensor's norm
 
@@ -57,10 +60,11 @@ def cycles(problem: Problem) -> Runs:
     if (
         not (problem.settings.cell or problem.sector)
         and not mpo.has_tails
-        and mpo.reach + mpo.cell > 4
+        and mpo.reach + mpo.cell > _SIMPLE
     ):
         runs = (run_from(cycle, [problem.plain]) for cycle in lowest_cycles(mpo, problem.rng))
-        yield from filter(None, runs)
+        # They are as good as screened, and a sweep of so long a cell would be dear.
+        yield from (replace(run, chi=FIRST_CHI, discarded=1.0) for run in runs if run)
 
 
 def fillings(problem: Problem) -> Runs:
