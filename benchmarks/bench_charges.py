@@ -61,10 +61,11 @@ CASES = {
     "spin 1 near XY, Δ = 0.6": (lambda: spins(1, 0.6, 0), 1e-6, 512),
     "ladder, rungs 0.7": (lambda: ladder(0.7), 1e-6, 512),
     "Hubbard, U = 6": (lambda: hubbard(6), 1e-7, 200),
+    "spin 2, D = −0.002": (lambda: spins(2, 1, -0.002), 1e-5, 400),
     "dimerised Hubbard, U = 3": (lambda: hubbard(3, (1, 0.75)), 1e-6, 400),
     "open spin ½, Δ = 0.8, 100 sites": (lambda: spins(0.5, 0.8, 0, 100), 1e-6, 512),
     "open spin 1, D = 0.2, 100 sites": (lambda: spins(1, 1, 0.2, 100), 1e-5, 512),
-    "open spin 3/2, 100 sites": (lambda: spins(1.5, 1, 0, 100), 1e-6, 200),
+    "open spin 1, Δ = 0.8, 100 sites": (lambda: spins(1, 0.8, 0, 100), 1e-6, 512),
 }
 
 
@@ -99,7 +100,7 @@ def against_tenpy(name):
     )
     row = {"chain": name, "TeNPy's χ": max(psi.chi), "our χ": found.state.chi}
     row |= {"our energy less TeNPy's": found.energy - energy, "TeNPy, s": theirs, "ours, s": ours}
-    print(row, found.reason, flush=True)
+    print(name, f"{theirs:.1f} s against {ours:.1f} s", found.reason, flush=True)
     return row
 
 
@@ -165,9 +166,12 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     mq.ground_state(mq.model("haldane", d=0), svd_min=1e-4)  # loads the kernels
     report("krylov", [row for chi in (8, 32) for row in own_krylov(chi)])
-    report("update", [own_update(name) for name in list(CASES)[1:9:7]])
+    report("update", [own_update(name) for name in list(CASES)[1::8]])
     rows = [against_tenpy(name) for name in CASES]
-    rows.append(
-        {"chain": "all"} | {c: sum(row[c] for row in rows) for c in ("TeNPy, s", "ours, s")}
-    )
+    # One gapless case takes TeNPy so long that it would decide the total alone.
+    others = [row for row in rows if row["chain"] != "Hubbard, U = 6"]
+    for name, group in {"all": list(rows), "all but Hubbard at U = 6": others}.items():
+        rows.append(
+            {"chain": name} | {c: sum(r[c] for r in group) for c in ("TeNPy, s", "ours, s")}
+        )
     report("charges", [row | {"speed-up": row["TeNPy, s"] / row["ours, s"]} for row in rows])

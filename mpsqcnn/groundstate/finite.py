@@ -6,7 +6,7 @@ from heapq import nsmallest
 
 import numpy as np
 
-from mpsqcnn.groundstate.algorithms.base import Run, logger
+from mpsqcnn.groundstate.algorithms.base import GROWTH, Run, logger
 from mpsqcnn.groundstate.algorithms.dmrg import DMRG, FIRST_CHI
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.blocks.conversion import dense_state, embedded
@@ -14,15 +14,17 @@ from mpsqcnn.groundstate.blocks.states import OpenMPS
 from mpsqcnn.groundstate.checks.variance import is_explained, may_lack_states, promise, variance
 from mpsqcnn.groundstate.finite_sector import OpenRun, charged_start, symmetric_rivals
 from mpsqcnn.groundstate.levels import Level, separated
-from mpsqcnn.groundstate.problem import PLAIN_CHI, Problem
+from mpsqcnn.groundstate.problem import Problem
 from mpsqcnn.groundstate.result import GroundState
 from mpsqcnn.groundstate.starts.finite import OpenStarts
+from mpsqcnn.groundstate.symmetries import PLAIN_CHI
 from mpsqcnn.states.finite import FiniteMPS
 
 _SEARCHES = 4  # for states that longer terms want; each may double χ
 _GUARDS = 4  # levels beyond those that are asked for, to get clear of a close group
+_SWEEPS_TO_COME = 3  # each of which may gain as much as the last
+_TWIN = 1e-4  # of a sweep's gain: two starts that end this close are images of each other
 _CLOSE = 3e-3  # in units of the weakest coupling: levels that sweeps alone leave mixed
-_GROWTH = 1.15  # a search that widens the bonds by less than this has found nothing
 
 
 def solve_finite(
@@ -31,25 +33,25 @@ def solve_finite(
     """Each level is the lowest state orthogonal to those before it."""
     mpo, total, count = problem.plain, None, 1 + problem.settings.excitations
     if problem.sector:
-        mpo = problem.with_charges(len(problem.sector.mean))[0]
+        mpo = problem.symmetries.with_charges(len(problem.sector.mean))[0]
         total = (length * problem.sector.mean).round().astype(int)
-    starts, runs, outcomes = OpenStarts(problem, mpo, length, total), list[OpenRun](), []
+    starts, runs, outcomes = (
+        OpenStarts(problem, mpo, length, total),
+        list[OpenRun](),
+        list[Outcome](),
+    )
     given = [state for state in [initial and embedded(initial, mpo)] if isinstance(state, OpenMPS)]
     if given and initial and count == 1 and charged_start(initial, problem):
         given = [given[0].truncated(PLAIN_CHI, 0)]  # it is finished with its charges
-    beyond = -np.inf
     while len(runs) < count + _GUARDS * (count > 1):
         lower = tuple(run.state for run in runs)
-        run = _screened(
-            problem, (Run(mpo, state, lower) for state in starts.above(lower)), given * (not runs)
-        )
-        # A level just above the last one may be mixed into it, or may even lie below it.
-        highest = sorted(each.energy for each in runs)[count - 1] if len(runs) >= count else np.inf
-        if (
-            len(runs) >= count
-            and (beyond := _lower_bound(run, problem)) > highest + _CLOSE * problem.weakest / length
-        ):
-            break
+        candidates = (Run(mpo, state, lower) for state in starts.above(lower))
+        run = _screened(problem, candidates, [] if runs else given)
+        if len(runs) >= count:
+            # A level just above the last one may be mixed into it, or may even lie below it.
+            highest = sorted(each.energy for each in runs)[count - 1]
+            if (bound := _lower_bound(run, problem)) > highest + _CLOSE * problem.weakest / length:
+                return _result(problem, runs, outcomes[:count], bound)
         rivals = symmetric_rivals(run, problem, initial) if count == 1 else []
         finished = [(_finished(rival, problem), rival) for rival in rivals]
         if not finished or min(rival.energy for rival in rivals) > run.energy:
@@ -57,8 +59,7 @@ def solve_finite(
         outcome, run = min(finished, key=lambda pair: pair[1].energy)
         runs.append(run)
         outcomes.append(outcome)
-        beyond = -np.inf
-    return _result(problem, runs, outcomes[:count], beyond)
+    return _result(problem, runs, outcomes[:count], -np.inf)
 
 
 def _screened(problem: Problem, starts: Iterable[OpenRun], given: list[OpenMPS]) -> OpenRun:
@@ -69,7 +70,9 @@ def _screened(problem: Problem, starts: Iterable[OpenRun], given: list[OpenMPS])
         return run
 
     first = (swept(run, FIRST_CHI) for run in starts)
-    best = [swept(run, PLAIN_CHI) for run in nsmallest(2, first, _penalised)]
+    leader, *others = nsmallest(2, first, _penalised)
+    others = [run for run in others if _penalised(run) - _penalised(leader) > _TWIN * leader.gain]
+    best = [swept(run, PLAIN_CHI) for run in (leader, *others)]
     for state in given:
         warm = Run(best[0].mpo, state.truncated(problem.goal(best[0].mpo).chi, 0))
         best.insert(0, swept(warm, max(state.chi, PLAIN_CHI)))
@@ -84,11 +87,9 @@ def _penalised(run: OpenRun) -> float:
 
 def _lower_bound(run: OpenRun, problem: Problem) -> float:
     """Of the energy per site that a screened run is going to reach."""
-    earlier = _penalised(run)
-    DMRG().improve(
-        run, replace(problem.goal(run.mpo, problem.weakest), chi=max(run.chi, 1), rough=True)
-    )
-    return _penalised(run) - promise(run) - 3 * abs(earlier - _penalised(run))
+    goal = replace(problem.goal(run.mpo, problem.weakest), chi=max(run.chi, 1), rough=True)
+    DMRG().improve(run, goal)
+    return _penalised(run) - promise(run) - _SWEEPS_TO_COME * run.gain
 
 
 def _finished(run: OpenRun, problem: Problem) -> Outcome:
@@ -99,11 +100,8 @@ def _finished(run: OpenRun, problem: Problem) -> Outcome:
         if outcome is not Outcome.SETTLED:
             return outcome
         found, chi = variance(run), run.state.chi
-        if (
-            not may_lack_states(run, found, goal)
-            or chi < _GROWTH * searched_at
-            or run.sweeps >= goal.max_sweeps
-        ):
+        in_vain = chi < GROWTH * searched_at or run.sweeps >= goal.max_sweeps
+        if in_vain or not may_lack_states(run, found, goal):
             break
         run.stalled, searched_at = True, chi
     outcome = Outcome.SETTLED if is_explained(run, found, goal) else Outcome.STUCK
@@ -114,24 +112,18 @@ def _finished(run: OpenRun, problem: Problem) -> Outcome:
 def _result(
     problem: Problem, runs: list[OpenRun], outcomes: list[Outcome], beyond: float
 ) -> GroundState[FiniteMPS]:
-    length, scale, lowest = (
-        len(runs[0].state),
-        problem.mpo.scale,
-        min(runs, key=lambda run: run.energy),
-    )
+    """All levels but those of the `runs` lie above `beyond`. The first few were asked for."""
+    length, scale = len(runs[0].state), problem.mpo.scale
+    lowest = min(runs, key=lambda run: run.energy)
     levels = [
         Level(dense_state(run.state, run.mpo), length * run.energy, length * sum(variance(run)))
         for run in runs
     ]
-    found = separated(levels, problem.mpo, length * beyond, problem.settings.svd_min)
-    outcome = next(
-        (each for each in outcomes if each.value), Outcome.SETTLED if found else Outcome.STUCK
+    state, energies, errors = separated(
+        levels, problem.mpo, length * beyond, problem.settings.svd_min
     )
-    state, energies, errors = found or (
-        dense_state(lowest.state, lowest.mpo),
-        sorted(level.energy for level in levels),
-        [np.inf] * len(levels),
-    )
+    last = Outcome.SETTLED if np.isfinite(errors[0]) else Outcome.STUCK
+    outcome = next((each for each in outcomes if each is not Outcome.SETTLED), last)
     wanted = range(1, len(outcomes))
     return GroundState(
         state=state,

@@ -13,13 +13,14 @@ from mpsqcnn.groundstate.blocks.conversion import dense_state, embedded
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.blocks.states import OpenMPS
 from mpsqcnn.groundstate.checks.variance import promise
-from mpsqcnn.groundstate.problem import PLAIN_CHI, Problem
+from mpsqcnn.groundstate.problem import Problem
 from mpsqcnn.groundstate.starts.finite import arranged
+from mpsqcnn.groundstate.symmetries import PLAIN_CHI
 from mpsqcnn.states.finite import FiniteMPS
 
 _WIDE = 100  # times svd_min²: a discarded weight that foretells a χ well beyond the present one
 _MOST_SECTORS = 40  # a search that has not ended by then is no cheaper than none
-_SAME_ENERGY = 1e-2  # of what truncation costs: two sectors that a symmetry maps onto each other
+_LEVEL = 1e-2  # of what truncation costs: two sectors that a symmetry maps onto each other
 
 OpenRun = Run[OpenMPS]
 
@@ -31,19 +32,16 @@ def symmetric_rivals(run: OpenRun, problem: Problem, initial: FiniteMPS | None) 
     χ doubles for all that may still catch up, until one is left or they need no more.
     """
     goal = problem.goal(run.mpo, problem.weakest)
-    if (
-        goal.chi <= PLAIN_CHI
-        or run.discarded < _WIDE * goal.svd_min**2
-        or run.sweeps >= goal.max_sweeps
-    ):
+    is_wide = goal.chi > PLAIN_CHI and run.discarded > _WIDE * goal.svd_min**2
+    if not is_wide or run.sweeps >= goal.max_sweeps:
         return []
-    count, state = problem.frame.levels[0].shape[1], dense_state(run.state, run.mpo)
-    if count == run.mpo.charge_count or not problem.with_charges(count):
-        real = ((mpo, embedded(state, mpo)) for mpo in problem.variants(run.mpo) if mpo.is_real)
-        return [Run(mpo, found, chi=run.chi) for mpo, found in real if isinstance(found, OpenMPS)][
-            :1
-        ]
-    mpo, fixed = problem.with_charges(count)[0], run.mpo.charge_count
+    count, state = problem.symmetries.charge_count, dense_state(run.state, run.mpo)
+    if count == run.mpo.charge_count or not problem.symmetries.with_charges(count):
+        for mpo in problem.symmetries.variants(run.mpo):
+            if mpo.is_real and (real := embedded(state, mpo)):
+                return [Run(mpo, real, chi=run.chi)]
+        return []
+    mpo, fixed = problem.symmetries.with_charges(count)[0], run.mpo.charge_count
     steps = _steps(mpo, fixed)
     centre = mpo.charges_of(state).round().astype(int)
     runs, chi = dict[tuple[int, ...], OpenRun | None](), PLAIN_CHI
@@ -52,7 +50,7 @@ def symmetric_rivals(run: OpenRun, problem: Problem, initial: FiniteMPS | None) 
     wanted = [centre, *(centre + steps)]
     while len(runs) < _MOST_SECTORS:
         for total in (t for t in wanted if tuple(t) not in runs):
-            runs[tuple(total)] = _started(problem, mpo, len(run.state), total, chi)
+            runs[tuple(total)] = _started(problem, mpo, len(run.state), total)
         live = {total: rival for total, rival in runs.items() if rival}
         if not live:
             break
@@ -73,8 +71,8 @@ def symmetric_rivals(run: OpenRun, problem: Problem, initial: FiniteMPS | None) 
 
 def charged_start(state: FiniteMPS, problem: Problem) -> OpenRun | None:
     """A run from a given state, if H has charges and the state has them all."""
-    count, limit = problem.frame.levels[0].shape[1], problem.goal(problem.plain).chi
-    for mpo in problem.with_charges(count) if count else ():
+    count, limit = problem.symmetries.charge_count, problem.goal(problem.plain).chi
+    for mpo in problem.symmetries.with_charges(count) if count else ():
         if found := embedded(state, mpo):
             return Run(mpo, found.truncated(limit, 0), chi=min(state.chi, limit))
     return None
@@ -82,20 +80,15 @@ def charged_start(state: FiniteMPS, problem: Problem) -> OpenRun | None:
 
 def _steps(mpo: BlockMPO, fixed: int) -> Array:
     """The changes of the charges that one site can make, or two if some charges are `fixed`."""
-    single = np.unique(
-        np.vstack([(q[:, None] - q).reshape(-1, q.shape[1]) for q in mpo.levels]), axis=0
-    )
-    steps = (single[:, None] + single).reshape(-1, single.shape[1]) if fixed else single
+    count = mpo.charge_count
+    single = np.unique(np.vstack([(q[:, None] - q).reshape(-1, count) for q in mpo.levels]), axis=0)
+    steps = (single[:, None] + single).reshape(-1, count) if fixed else single
     steps = np.unique(steps[steps.any(axis=1) & ~steps[:, :fixed].any(axis=1)], axis=0)
-    multiples = {tuple(k * step) for k, step in product(range(2, mpo.plain.dim * 2), steps)}
-    return np.array([step for step in steps if tuple(step) not in multiples]).reshape(
-        -1, steps.shape[1]
-    )
+    multiples = {tuple(k * step) for k, step in product(range(2, 2 * mpo.plain.dim), steps)}
+    return steps[[tuple(step) not in multiples for step in steps]]
 
 
-def _started(
-    problem: Problem, mpo: BlockMPO, length: int, total: Array, chi: int
-) -> OpenRun | None:
+def _started(problem: Problem, mpo: BlockMPO, length: int, total: Array) -> OpenRun | None:
     """None if the sector is empty, or all its multiplets reach into one nearer the middle."""
     middle = sum(levels.mean(axis=0) for levels in mpo.charges(length))
     spread = np.linalg.pinv(
@@ -105,7 +98,7 @@ def _started(
     def height(charges: Array) -> float:
         return round((charges - middle) @ spread @ (charges - middle), 6)
 
-    if any(height(total + root) < height(total) for root in problem.frame.roots):
+    if any(height(total + root) < height(total) for root in problem.symmetries.frame.roots):
         return None
     return next((Run(mpo, state) for state in arranged(problem, mpo, length, total, 1)), None)
 
@@ -118,8 +111,6 @@ def _contenders(runs: list[OpenRun]) -> Iterator[OpenRun]:
         # Truncation costs neighbouring sectors nearly the same, so it hardly changes their order.
         cost = promise(run)
         doubt = abs(cost - promise(leader)) + cost / sqrt(len(run.state)) + run.gain
-        if (
-            run.energy - doubt < leader.energy
-            and run.energy > previous.energy + _SAME_ENERGY * cost / len(run.state)
-        ):
+        apart = run.energy > previous.energy + _LEVEL * cost / len(run.state)
+        if apart and run.energy - doubt < leader.energy:
             yield (previous := run)

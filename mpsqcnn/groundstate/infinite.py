@@ -81,7 +81,7 @@ def _warm(state: InfiniteMPS, problem: Problem) -> UniformRun | None:
     """A run from a given state, with as many of H's symmetries as it has."""
     state = state.branches[0].with_cell(problem.settings.cell or 1)
     limit = problem.goal(problem.plain).chi
-    run = run_from(state, problem.options_for(state))
+    run = run_from(state, problem.symmetries.options_for(state))
     if run and run.state.chi > limit:
         run.state = run.state.truncated(limit, 0)
     return run and replace(run, chi=max(run.state.chi, FIRST_CHI))
@@ -130,7 +130,7 @@ def _restarted(run: UniformRun, objection: Objection, problem: Problem) -> Unifo
     if (start := objection.start) is None:
         return None
     if not objection.shaken:
-        return run_from(start, chain([run.mpo], problem.variants(run.mpo)))
+        return run_from(start, chain([run.mpo], problem.symmetries.variants(run.mpo)))
     if run.mpo.charge_count:
         if objection.outcome is not Outcome.CELL:  # the caller tries again without charges
             return None

@@ -14,7 +14,7 @@ from mpsqcnn.groundstate.problem import Problem
 from mpsqcnn.operators.mpo import total
 
 _ROUNDS = 4  # chemical potentials that are tried
-_SAME_ENERGY = 1e-6  # per site, in units of the scale
+_LOWER = 1e-6  # per site, in units of the scale: what a rival must gain to be believed
 _RIVAL_CHI = 32  # a rival refutes the state only by being lower, so it need not be converged
 _SEARCH = {"xatol": 1e-2, "fatol": 1e-2, "maxfev": 60}  # the middle of a gap is wide
 
@@ -52,7 +52,7 @@ def confirmed(attempt: Attempt) -> Attempt:
             energy_of(free, problem.plain) - evidence.energy,
             sector.excess(free),
         )
-        if above - excess @ potentials > -_SAME_ENERGY:
+        if above - excess @ potentials > -_LOWER:
             return attempt
         if sector.holds(free):  # on a cell that was not tried
             return lowest_attempt(problem, initial=free)

@@ -30,13 +30,12 @@ class Separated(NamedTuple):
     errors: list[float]
 
 
-def separated(
-    levels: Sequence[Level], mpo: ScaledMPO, beyond: float, svd_min: float
-) -> Separated | None:
+def separated(levels: Sequence[Level], mpo: ScaledMPO, beyond: float, svd_min: float) -> Separated:
     """Diagonalise H among the levels, since sweeps alone leave nearly equal ones mixed.
 
     Each result lies above its true level. If all other levels are above `beyond`, it does so by no
-    more than the summed variances over its distance from there, and else by about their root.
+    more than the summed variances over its distance from there, and else by about their root. If a
+    run has repeated a level, the errors are infinite.
     """
     states, length = [level.state for level in levels], levels[0].state.length
     gram = np.eye(len(levels), dtype=complex)
@@ -44,10 +43,12 @@ def separated(
     for (row, bra), (column, ket) in combinations(enumerate(states), 2):
         gram[row, column] = overlaps(bra.tensors, ket.tensors).item()
         matrix[row, column] = matrix_element(bra, mpo, ket)
-    if np.linalg.eigvalsh(gram, "U")[0] < _INDEPENDENT:
-        return None
-    energies, weights = eigh(matrix, gram, lower=False)
     best = min(levels, key=lambda level: level.energy)
+    if np.linalg.eigvalsh(gram, "U")[0] < _INDEPENDENT:
+        return Separated(
+            best.state, sorted(level.energy for level in levels), [np.inf] * len(levels)
+        )
+    energies, weights = eigh(matrix, gram, lower=False)
     lowest = best.state
     if energies[0] < best.energy - length * svd_min**2:
         lowest = superposition(

@@ -7,6 +7,7 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
+from mpsqcnn.groundstate.blocks.layout import packed
 from mpsqcnn.groundstate.settings import Settings
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.operators.invariance import breaking_term
@@ -39,19 +40,26 @@ class Sector:
         wanted = count * self.mean
         if abs(wanted - wanted.round()).max() > _TYPED * count:
             return None
-        paths: dict[tuple[int, ...], tuple[float, list[Array]]] = {(0,) * len(wanted): (0.0, [])}
-        for k, levels in enumerate(self.charges(count)):
-            longer = {}
-            for total, (cost, path) in sorted(paths.items(), key=lambda item: -item[1][0]):
-                for charge in np.unique(levels, axis=0):
-                    drift = np.abs(total + charge - (k + 1) * self.mean).sum()
-                    longer[tuple(total + charge)] = (
-                        cost + evenness * drift + (rng.random() if rng else 0),
-                        [*path, charge],
-                    )
-            nearest = sorted(longer, key=lambda t: np.abs(t - (k + 1) * self.mean).sum())[:_BEAM]
-            paths = {total: longer[total] for total in nearest}
-        return paths.get(tuple(wanted.round().astype(int)), (0, None))[1]
+        choices = [np.unique(levels, axis=0) for levels in self.levels]
+        totals, costs, steps = np.zeros((1, len(wanted)), int), np.zeros(1), []
+        for k in range(count):
+            charges = choices[k % len(choices)]
+            longer = (totals[:, None] + charges).reshape(-1, len(wanted))
+            drift = abs(longer - (k + 1) * self.mean).sum(axis=1)
+            costs = np.repeat(costs, len(charges)) + evenness * drift
+            costs += rng.random(len(costs)) if rng else 0
+            # The cheapest way to each running total, for those that are nearest to the mean
+            order = np.lexsort((costs, drift))
+            kept = order[np.sort(np.unique(packed(longer[order]), return_index=True)[1])[:_BEAM]]
+            totals, costs = longer[kept], costs[kept]
+            steps.append((kept // len(charges), charges[kept % len(charges)]))
+        if (totals[0] != wanted.round()).any():
+            return None
+        found, place = [], 0
+        for origins, charges in reversed(steps):
+            found.append(charges[place])
+            place = origins[place]
+        return found[::-1]
 
     def shortest_cell(self, multiple_of: int) -> int:
         for cell in range(max(multiple_of, 2), MAX_CELL + 1, multiple_of):

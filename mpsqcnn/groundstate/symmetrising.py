@@ -11,9 +11,10 @@ from mpsqcnn.groundstate.algorithms.vumps import VUMPS
 from mpsqcnn.groundstate.blocks.conversion import approximate_state, in_charge_basis
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.checks.images import same_look
-from mpsqcnn.groundstate.problem import PLAIN_CHI, Problem
+from mpsqcnn.groundstate.problem import Problem
 from mpsqcnn.groundstate.rivals import UniformRun, ranked, screened
 from mpsqcnn.groundstate.starts.infinite import arrangements, run_from
+from mpsqcnn.groundstate.symmetries import PLAIN_CHI
 from mpsqcnn.operators.detection.frames import cyclic_frame
 from mpsqcnn.operators.detection.group import group_of
 from mpsqcnn.operators.symmetry import Element
@@ -47,7 +48,7 @@ def symmetrised(run: UniformRun, problem: Problem, unit: float) -> UniformRun | 
     if run.sweeps >= goal.max_sweeps or not is_wide():
         return None
     run.shorten(problem.settings.cell)
-    count = problem.frame.levels[0].shape[1]
+    count = problem.symmetries.charge_count
     found = _with_charges(run, problem, count, unit) if count > run.mpo.charge_count else None
     if not (found or count):
         found = _with_cyclic_charge(run, problem)
@@ -66,10 +67,8 @@ def symmetrised(run: UniformRun, problem: Problem, unit: float) -> UniformRun | 
 
 
 def _with_charges(run: UniformRun, problem: Problem, count: int, unit: float) -> UniformRun | None:
-    mpo, state = (
-        next(iter(problem.with_charges(count)), None),
-        approximate_state(run.state, run.mpo),
-    )
+    mpo = next(iter(problem.symmetries.with_charges(count)), None)
+    state = approximate_state(run.state, run.mpo)
     if not mpo or not (density := _density(state, mpo, problem.settings.cell)):
         return None
     total, sites = density
@@ -96,7 +95,9 @@ def _with_cyclic_charge(run: UniformRun, problem: Problem) -> UniformRun | None:
         element = Element(
             [u * turn @ dagger(u) for u, turn in zip(frame.bases, phases, strict=True)]
         )
-        if same_look(state, state.transformed(element)) and (mpos := problem.in_frame(frame)):
+        if same_look(state, state.transformed(element)) and (
+            mpos := problem.symmetries.in_frame(frame)
+        ):
             whole = state.with_cell(mpos[-1].cell)
             if charged := in_charge_basis(whole, mpos[-1]):
                 total = np.sum(charged.totals, axis=0)
@@ -107,7 +108,7 @@ def _with_cyclic_charge(run: UniformRun, problem: Problem) -> UniformRun | None:
 
 
 def _made_real(run: UniformRun, problem: Problem) -> UniformRun | None:
-    mpos = [mpo for mpo in problem.variants(run.mpo) if mpo.is_real]
+    mpos = [mpo for mpo in problem.symmetries.variants(run.mpo) if mpo.is_real]
     return _continued(run, approximate_state(run.state, run.mpo), mpos)
 
 

@@ -15,7 +15,7 @@ from scipy.optimize import brentq
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.threads import one_blas_thread
-from mpsqcnn.states.canonical import Branch, subleading
+from mpsqcnn.states.canonical import subleading
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import joined
 from mpsqcnn.states.transfer import leftward_map
@@ -42,12 +42,7 @@ class Length(NamedTuple):
 
 def extrapolated_length(state: InfiniteMPS) -> Length:
     """ξ in sites. Tensors that show no sign of truncation keep their own, with no error."""
-    if state.chi > _MOST_CHI and len(state.canonical) == 1:
-        tensors, schmidt = state.canonical[0]
-        cut = Branch(
-            [t[:_MOST_CHI, :, :_MOST_CHI] for t in tensors], [s[:_MOST_CHI] for s in schmidt]
-        )
-        state = InfiniteMPS.from_branches([cut], state.accuracy, state.sites)
+    state = state.cut(_MOST_CHI)
     with one_blas_thread():
         own = state.correlation_length(1e-4)
         smallest = max(state.schmidt_values(bond)[-1] for bond in range(state.cell))

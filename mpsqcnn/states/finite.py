@@ -12,7 +12,7 @@ from mpsqcnn.operators.mpo import MPO
 from mpsqcnn.operators.sites import GivenSites, Sites, shortest_pattern
 from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.bulk import bulk_of
-from mpsqcnn.states.canonical import right_orthonormal, schmidt_gauge
+from mpsqcnn.states.canonical import Branch, right_orthonormal, schmidt_gauge
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_chain, checked_sites, not_a_state
 
@@ -29,9 +29,20 @@ class FiniteMPS(MPS):
         orthonormal, _, log_norm = right_orthonormal(chain)
         if not np.isfinite(log_norm):
             raise InputError("the tensors describe a state of norm zero")
-        canonical, schmidt = schmidt_gauge(orthonormal, np.ones(1))
-        self.tensors = tuple(map(frozen, canonical))
-        self._schmidt = tuple(map(frozen, schmidt))
+        self._assemble(schmidt_gauge(orthonormal, np.ones(1)))
+
+    @classmethod
+    def from_canonical(
+        cls, canonical: Branch, sites: GivenSites = "spin", parent: MPO | None = None
+    ) -> "FiniteMPS":
+        # Skips the canonicalisation, for tensors that have been through it.
+        state = cls.__new__(cls)
+        state._assemble(canonical)
+        state.sites, state.parent = checked_sites(sites, state.tensors, ring=False), parent
+        return state
+
+    def _assemble(self, canonical: Branch) -> None:
+        self.tensors, self._schmidt = (tuple(map(frozen, part)) for part in canonical)
 
     @property
     def length(self) -> int:
@@ -61,11 +72,7 @@ class FiniteMPS(MPS):
         return bulk_of(self)
 
     def relabelled(self, sites: Sites, parent: MPO | None) -> "FiniteMPS":
-        # The same tensors, which need no canonicalising again.
-        state = FiniteMPS.__new__(FiniteMPS)
-        state.tensors, state._schmidt, state.parent = self.tensors, self._schmidt, parent
-        state.sites = checked_sites(sites, self.tensors, ring=False)
-        return state
+        return self.from_canonical(Branch(list(self.tensors), list(self._schmidt)), sites, parent)
 
     def transformed(self, element: Element) -> "FiniteMPS":
         return FiniteMPS(

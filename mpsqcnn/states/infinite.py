@@ -160,13 +160,19 @@ class InfiniteMPS(MPS):
         ]
         return self.from_branches(branches, self.stated_accuracy, self.sites[::-1])
 
+    def cut(self, chi: int) -> "InfiniteMPS":
+        # As `truncated`, but canonical only up to the weight that is lost, which makes it free.
+        branches = [
+            Branch([t[:chi, :, :chi] for t in tensors], [values[:chi] for values in schmidt])
+            for tensors, schmidt in self.canonical
+        ]
+        return self.from_branches(branches, self.accuracy, self.sites) if self.chi > chi else self
+
     def truncated(self, chi: int) -> "InfiniteMPS":
         """One branch of the state, with only the `chi` largest Schmidt values of each bond."""
         if self.chi <= whole_number("chi", chi, 1, MAX_LENGTH):
             return self.branches[0]
-        return InfiniteMPS(
-            [t[:chi, :, :chi] for t in self.branches[0].tensors], None, self.sites
-        ).branches[0]
+        return InfiniteMPS(self.branches[0].cut(chi).tensors, None, self.sites).branches[0]
 
     def with_accuracy(self, accuracy: float) -> "InfiniteMPS":
         """The same state, with another stated accuracy."""

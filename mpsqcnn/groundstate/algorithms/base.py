@@ -13,6 +13,7 @@ from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
 
 State = TypeVar("State", UniformMPS, OpenMPS)
 WEAK = 0.03  # of the strongest coupling: a weaker one may set the gap, and so the tolerances
+GROWTH = 1.15  # a bond that widens by less than this has reached its size
 ALIKE = 0.02  # in a local density matrix: two rough states that are on their way to the same one
 logger = logging.getLogger("mpsqcnn.solver")
 

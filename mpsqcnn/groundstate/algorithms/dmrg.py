@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf, sqrt
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,16 +10,18 @@ from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import whole_number
 from mpsqcnn.groundstate.algorithms.base import Algorithm, Goal, Run, State
 from mpsqcnn.groundstate.algorithms.convergence import distance_to_go
-from mpsqcnn.groundstate.algorithms.engine import Engine
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.blocks.states import UniformMPS
 from mpsqcnn.groundstate.settings import MAX_SOLVER_CHI
 from mpsqcnn.states.mps import window_density_matrix
 
+if TYPE_CHECKING:
+    from mpsqcnn.groundstate.algorithms.engine import Engine
+
 FIRST_CHI = 8
 _MIXING = 1e-4  # a weight above most that are kept, and too small to displace those that matter
 _SEARCH = 2  # sweeps with the mixer, once a run is known to lack states
-_GROWTH = 1.5  # of the bonds in one sweep: they are still opening up, and have not been cut yet
+_OPENING = 1.5  # of the bonds in one sweep: they are still opening up, and have not been cut yet
 _ROUGH_UPDATES = 12  # of iDMRG, after which a start has shown where it leads
 _MOST_SWEEPS = 60  # of an open chain
 _MOST_UPDATES = 4000  # of iDMRG, in which a chain outgrows correlations of some hundred sites
@@ -46,6 +49,8 @@ class DMRG(Algorithm):
             return Outcome.OUT_OF_SWEEPS
         if isinstance(run.state, UniformMPS) and len(run.state) == 1:
             run.state = run.state.repeated(2)
+        from mpsqcnn.groundstate.algorithms.engine import Engine  # TeNPy is slow to import
+
         engine = Engine(run, goal)
         settled = _swept(engine, run, goal)
         run.state = engine.state()  # type: ignore[assignment]
@@ -57,7 +62,7 @@ class DMRG(Algorithm):
         )
 
 
-def _swept(engine: Engine, run: Run[State], goal: Goal) -> bool:
+def _swept(engine: "Engine", run: Run[State], goal: Goal) -> bool:
     """Sweep until the state settles, or the sweeps run out."""
     count, hidden_terms = len(run.state), run.mpo.plain.reach > 2
     most = _MOST_SWEEPS if engine.finite else _MOST_UPDATES // (2 * count)
@@ -80,7 +85,7 @@ def _swept(engine: Engine, run: Run[State], goal: Goal) -> bool:
             continue
         if (
             engine.finite
-            and _GROWTH * narrower < engine.widest < engine.chi
+            and _OPENING * narrower < engine.widest < engine.chi
             and not engine.saturated
         ):
             continue

@@ -16,4 +16,4 @@ class Outcome(Enum):
     UNSTABLE = "an excitation of the state may have negative energy: the chain is likely gapless"
     FIT = "the long-range couplings could not be fitted to within svd_min"
     SEPARATED = "a mixture of other fillings or magnetisations is lower: the chain separates"
-    RIVAL = "another start reached an energy as low and did not settle"
+    RIVAL = "an image of the state is lower, and did not settle"

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from math import inf, sqrt
 
 from mpsqcnn._support.errors import whole_number
-from mpsqcnn.groundstate.algorithms.base import ALIKE, Algorithm, Goal, Run, State, logger
+from mpsqcnn.groundstate.algorithms.base import ALIKE, GROWTH, Algorithm, Goal, Run, State, logger
 from mpsqcnn.groundstate.algorithms.descent import relax
 from mpsqcnn.groundstate.algorithms.dmrg import DMRG, FIRST_CHI
 from mpsqcnn.groundstate.algorithms.expansion import Expansion, expanded
@@ -17,16 +17,14 @@ from mpsqcnn.groundstate.settings import MAX_SOLVER_CHI
 _STAGE = 12  # iterations at a χ that is going to be raised
 _FREE_CHI = 24  # below it, a state may seem critical only because it is on its way
 _FAR = 10  # times its tolerance: a state this far from its minimum says little about it
-_GROWTH = 1.15  # a bond that widens by less than this has reached its size
-_FAST_GROWTH = 1.5  # one that widens by more is not held back by what two sites cannot see
+_FAST = 1.5  # a bond that widens by more is not held back by what two sites cannot see
 _RISEN = 2  # times the smallest Schmidt value
 _WANDERING = 2  # stages in a row that end far from a minimum, and so show that the cell is wrong
 _LOST = 0.2  # a gradient that shows the same at once
 _SATURATED = 0.1  # the same as `_TRUNCATED`, for the last stage of a run that χ has cut short
 _SPURIOUS = 10  # times the smallest Schmidt value: a modulation that truncation can cause
-_TRUNCATED = (
-    0.3  # of the amplitude that is cut off: a state need not settle further than it is good
-)
+_TRUNCATED = 0.3  # of the amplitude that is cut off: a state need not settle more than it is good
+_MOST_STAGES = 30  # a χ that has not come to rest by then is going up and down
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,9 @@ class VUMPS(Algorithm):
 def _grown(run: Run[UniformMPS], goal: Goal) -> Outcome:
     """Raise χ in stages, with the state loosely relaxed at each, and settle it at the last."""
     settled, wandering = relax(run, goal, _loose(run, goal), _STAGE), 0
-    while run.sweeps < goal.max_sweeps:
+    for _ in range(_MOST_STAGES):
+        if run.sweeps >= goal.max_sweeps:
+            break
         if widened := _widened(run, goal):
             # A longer cell that only shares out the truncation gives itself away by fading with it.
             run.shorten(goal.cell, min(ALIKE, _SPURIOUS * run.state.smallest_schmidt_value()))
@@ -72,16 +72,16 @@ def _grown(run: Run[UniformMPS], goal: Goal) -> Outcome:
             return Outcome.CELL
         if not widened:
             # Near a transition the gap falls as 1/ξ, whatever the couplings are.
-            fine, earlier = (
-                replace(goal, unit=goal.unit / max(length, 1)),
-                run.state.smallest_schmidt_value(),
-            )
+            fine = replace(goal, unit=goal.unit / max(length, 1))
+            earlier = run.state.smallest_schmidt_value()
             cut_off = _SATURATED * sqrt(run.discarded) * (run.saturated and goal.max_sweeps == inf)
             settled = relax(run, fine, max(goal.svd_min, cut_off))
             # Settling can raise the Schmidt values, so that there is again room for more.
             risen = run.state.smallest_schmidt_value() > _RISEN * max(earlier, goal.svd_min)
             if run.saturated or not (settled and risen):
                 break
+    else:
+        settled = False
     if not settled:
         return Outcome.OUT_OF_SWEEPS if run.sweeps >= goal.max_sweeps else Outcome.CELL
     return Outcome.CHI if run.saturated else Outcome.SETTLED
@@ -106,8 +106,8 @@ def _widened(run: Run[UniformMPS], goal: Goal) -> bool:
     chi, hidden = min(max(2 * earlier, FIRST_CHI), goal.chi), run.mpo.plain.reach > 2
     assert run.guess
     wider = expanded(run.state, run.mpo, run.guess, goal, chi)
-    grows = wider.state.chi > _GROWTH * earlier
-    slow = not (wider.saturated or wider.state.chi >= _FAST_GROWTH * earlier or earlier == goal.chi)
+    grows = wider.state.chi > GROWTH * earlier
+    slow = not (wider.saturated or wider.state.chi >= _FAST * earlier or earlier == goal.chi)
     lacking = (
         hidden and slow and (run.stalled or grows or may_lack_states(run, variance(run), goal))
     )
@@ -116,7 +116,7 @@ def _widened(run: Run[UniformMPS], goal: Goal) -> bool:
         search = replace(run, stalled=hidden)
         DMRG().improve(search, replace(goal, chi=chi, rough=True))
         search.shorten(len(run.state), min(ALIKE, _SPURIOUS * _loose(search, goal)))
-        run.sweeps, grows = search.sweeps, search.state.chi > _GROWTH * earlier
+        run.sweeps, grows = search.sweeps, search.state.chi > GROWTH * earlier
         if grows or far:
             wider = Expansion(search.state, search.discarded, search.saturated)
     run.state, run.discarded, run.saturated = wider

@@ -99,10 +99,11 @@ def dense_state(state: UniformMPS, mpo: BlockMPO) -> InfiniteMPS: ...
 def dense_state(state: OpenMPS, mpo: BlockMPO) -> FiniteMPS: ...
 def dense_state(state: UniformMPS | OpenMPS, mpo: BlockMPO) -> MPS:
     """In canonical form, whatever the tensors describe."""
-    tensors = mpo.to_plain([tensor.dense() for tensor in state.right])
-    if isinstance(state, OpenMPS):
-        return FiniteMPS(tensors, "spin")
-    return InfiniteMPS(tensors, 0, mpo.plain.pattern)
+    tensors = [tensor.dense() for tensor in state.right]
+    if isinstance(state, UniformMPS):
+        return InfiniteMPS(mpo.to_plain(tensors), 0, mpo.plain.pattern)
+    tensors, schmidt = schmidt_gauge(tensors, np.ones(1))
+    return FiniteMPS.from_canonical(Branch(mpo.to_plain(tensors), schmidt))
 
 
 def approximate_state(state: UniformMPS, mpo: BlockMPO) -> InfiniteMPS:

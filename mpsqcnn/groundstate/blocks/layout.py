@@ -77,11 +77,16 @@ def negated(charges: Charges) -> Charges:
     return tuple(-charge for charge in charges)
 
 
+@remembered
+def _array(numbers: Charges | tuple[Charges, ...]) -> Array:
+    return np.array(numbers, np.int64)
+
+
 class Layout:
     def __init__(self, left: Bond, middle: Charges, right: Bond) -> None:
         self.left, self.middle, self.right = left, middle, right
-        first, inner, last = (np.array(leg, np.int64) for leg in (left[:2], middle, right[:2]))
-        self.table, self.size = block_table(first, inner, last, left.modulus)
+        legs = _array(left[:2]), _array(middle), _array(right[:2])
+        self.table, self.size = block_table(*legs, left.modulus)
 
     @cached_property
     def blocks(self) -> list[tuple[int, int, int, slice, tuple[int, int]]]:

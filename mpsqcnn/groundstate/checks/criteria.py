@@ -17,7 +17,7 @@ from mpsqcnn.groundstate.algorithms.base import WEAK, Goal
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.blocks.conversion import dense_state
 from mpsqcnn.groundstate.blocks.correlations import slowest_mode
-from mpsqcnn.groundstate.checks.evidence import SAME_ENERGY, Evidence
+from mpsqcnn.groundstate.checks.evidence import DEGENERATE, Evidence
 from mpsqcnn.groundstate.checks.variance import is_explained, promise
 from mpsqcnn.groundstate.excitations.background import energy_of
 from mpsqcnn.groundstate.problem import WEAKEST
@@ -111,7 +111,7 @@ def resolves_correlations(evidence: Evidence) -> Objection | None:
 def has_no_lower_image(evidence: Evidence) -> Objection | None:
     """The wrong side of a weak bias is a local minimum."""
     excess, image = min(evidence.images, key=lambda pair: pair[0], default=(0, None))
-    if image and excess < -SAME_ENERGY and evidence.is_above(image):
+    if image and excess < -DEGENERATE and evidence.is_above(image):
         return Objection(Outcome.RIVAL, start=image.of(evidence.state))
     return None
 

@@ -22,7 +22,7 @@ from mpsqcnn.groundstate.excitations.quasiparticles import lowest_level
 from mpsqcnn.groundstate.problem import Problem
 from mpsqcnn.states.infinite import InfiniteMPS
 
-SAME_ENERGY = 1e-11  # per site, in units of the scale: two images that only rounding tells apart
+DEGENERATE = 1e-11  # per site, in units of the scale: two images that only rounding tells apart
 _MOST_IMAGES = 24  # more come only from a continuous group
 _MOST_PARTNERS = 3
 _GLANCE, _LOOK, _STARE = 4, 8, 24  # the χ of ever better copies of the state
@@ -71,7 +71,7 @@ class Evidence:
     @cached_property
     def images(self) -> list[tuple[float, Image]]:
         """Each different image, after the energy by which it is higher."""
-        found = islice(distinct_images(self.state, self.problem.near_symmetries), _MOST_IMAGES)
+        found = islice(distinct_images(self.state, self.problem.symmetries.near), _MOST_IMAGES)
         sector, plain, own = self.problem.sector, self.problem.plain, self.glance
         return [
             (energy_of(image.of(own.state), plain) - own.energy, image)
@@ -82,7 +82,7 @@ class Evidence:
     def is_above(self, image: Image) -> bool:
         """Whether an image is lower even than a copy of the state that is hardly truncated."""
         own = self._copy(_STARE, relaxed=True)
-        return energy_of(image.of(own.state), self.problem.plain) < own.energy - SAME_ENERGY
+        return energy_of(image.of(own.state), self.problem.plain) < own.energy - DEGENERATE
 
     @cached_property
     def local_gap(self) -> Gap:
@@ -127,7 +127,7 @@ class Evidence:
         return Background(state.branches[0], self.problem.plain)
 
     def _lowest_band(self, copy: Background) -> tuple[Gap, Image | None, list[float]]:
-        partners = [image for excess, image in self.images if abs(excess) < SAME_ENERGY]
+        partners = [image for excess, image in self.images if abs(excess) < DEGENERATE]
         bands, error = [], self._error(copy)
         for image in None, *partners[:_MOST_PARTNERS]:
             minima = [

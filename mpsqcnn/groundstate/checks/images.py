@@ -15,6 +15,7 @@ from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
 
 _VIEW = 32  # rows of the density matrices that tell two states apart
+_CHI = 40  # the Schmidt values beyond it add far less to those than `_DIFFERENT`
 _DIFFERENT = 1e-2  # in their norm: more than truncation does to a symmetric state
 
 
@@ -34,7 +35,7 @@ def distinct_images(state: MPS, elements: Sequence[Element]) -> Iterator[Image]:
     """Those of the elements, times translations and reflection, that lead to different states."""
     sites, period = _view_sites(state), max(len(e.matrices) for e in elements)
     if isinstance(state, InfiniteMPS):
-        ring, starts = state.with_cell(period), range(np.lcm(state.cell, period))
+        ring, starts = state.cut(_CHI).with_cell(period), range(np.lcm(state.cell, period))
         views = [ring.local_views(sites, starts)]
         views += [ring.reflected().local_views(sites, starts)] if len(state.pattern) == 1 else []
         shifts = range(0, state.cell, len(state.pattern))
@@ -64,7 +65,9 @@ def distinct_images(state: MPS, elements: Sequence[Element]) -> Iterator[Image]:
 def same_look(first: InfiniteMPS, second: InfiniteMPS) -> bool:
     """Whether no few adjacent sites tell two states apart."""
     starts = range(np.lcm(first.cell, second.cell))
-    own, other = (state.local_views(_view_sites(state), starts) for state in (first, second))
+    own, other = (
+        state.cut(_CHI).local_views(_view_sites(state), starts) for state in (first, second)
+    )
     return bool(np.linalg.norm(own - other, axis=(1, 2)).max() <= _DIFFERENT)
 
 

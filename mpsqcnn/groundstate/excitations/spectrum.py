@@ -30,7 +30,7 @@ _MOST_CHI = 64  # a level's error falls as the discarded weight, and its cost ri
 _SVD_MIN = 1e-6  # a level's error can be as large as the first Schmidt value that is missing
 _SCAN_CHI = 16  # enough to place the bottom of a band
 _MOST_PARTNERS = 8
-_SAME_ENERGY = 1e-9  # per site, in units of the scale
+_EQUAL = 1e-9  # two energies per site, in units of the scale, that a symmetry relates
 _RESIDUAL = 3e-4  # of the gap: a level's error is about the square of its residual, over the gap
 _SMALLEST_GAP = 1e-3  # of the weakest coupling, below which a level is not resolved any better
 _CLEARLY_ABOVE = 1.5  # times the lowest band's bottom, at small χ
@@ -120,7 +120,7 @@ class Spectrum:
         parts = [group.elements[0], *(operation.element for operation in group.spatial)]
         elements = [(part * element).shortest() for part, element in product(parts, group.elements)]
         for image in distinct_images(self._state, elements):
-            if abs(energy_of(image.of(copy.state), self._mpo) - copy.energy) < _SAME_ENERGY:
+            if abs(energy_of(image.of(copy.state), self._mpo) - copy.energy) < _EQUAL:
                 yield image
 
     def _walls_per_particle(self, band: _Band) -> int:

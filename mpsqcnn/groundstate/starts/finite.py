@@ -15,8 +15,8 @@ from mpsqcnn.groundstate.checks.images import distinct_images
 from mpsqcnn.groundstate.problem import Problem
 from mpsqcnn.groundstate.sectors import Sector
 from mpsqcnn.groundstate.starts.block_renormalisation import RenormalisedBlock
-from mpsqcnn.groundstate.starts.infinite import FLUCTUATIONS, mixtures
-from mpsqcnn.groundstate.starts.mean_field import local_minima, shaken
+from mpsqcnn.groundstate.starts.infinite import mixtures
+from mpsqcnn.groundstate.starts.mean_field import local_minima, may_be_lowest, shaken
 from mpsqcnn.groundstate.starts.wells import deepest_wells
 from mpsqcnn.states.finite import FiniteMPS
 
@@ -46,7 +46,7 @@ class OpenStarts:
             yield from self._fitting([self._space.lowest(known)])
         if lower:
             # No local update leads to the other broken branches.
-            images = islice(distinct_images(known[0], problem.near_symmetries), _IMAGES)
+            images = islice(distinct_images(known[0], problem.symmetries.near), _IMAGES)
             others = self._fitting([known[0].transformed(image.element) for image in images])
             yield from (_stirred(state, problem.rng) for state in (lower[0], *others))
             yield from deepest_wells(mpo, lower, problem.goal(mpo, problem.weakest), problem.rng)
@@ -76,7 +76,7 @@ class OpenStarts:
         patterns = [
             np.resize(np.roll(state.vectors, shift, 0), (self._length, mpo.dim))
             for state in minima
-            if state.energy < minima[0].energy + FLUCTUATIONS
+            if mpo.cell == self._length or may_be_lowest(state, minima[0].energy, self._mpo)
             for shift in range(0, len(state.vectors), mpo.cell)
         ]
         return [

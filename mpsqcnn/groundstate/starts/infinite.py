@@ -15,15 +15,11 @@ from mpsqcnn.groundstate.blocks.states import UniformMPS
 from mpsqcnn.groundstate.problem import Problem
 from mpsqcnn.groundstate.sectors import Sector
 from mpsqcnn.groundstate.starts.cycles import lowest_cycles
-from mpsqcnn.groundstate.starts.mean_field import local_minima, shaken, spread
+from mpsqcnn.groundstate.starts.mean_field import local_minima, may_be_lowest, shaken
 from mpsqcnn.operators.sites import MAX_CELL
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _RIVALS = 4  # product states beside that of the smallest cell
-FLUCTUATIONS = (
-    0.25  # of the scale: the most that entanglement lowers one product state below another
-)
-_GAIN = 1.5  # the same, in standard deviations of its own energy
 _SIMPLE = 4  # range plus cell: up to here, every period of a classical chain is among those tried
 _ARRANGEMENTS = 3  # of the charges on each cell
 _SHAKE = 0.2  # of a tensor's norm
@@ -46,12 +42,8 @@ def product_states(problem: Problem) -> Runs:
     first, *others = local_minima(problem.mpo, problem.settings.cell, problem.weakest, problem.rng)
     others.sort(key=lambda state: state.energy)
     lowest = min(state.energy for state in (first, *others))
-    for state in first, *(s for s in others[:_RIVALS] if s.energy < lowest + FLUCTUATIONS):
-        if (
-            state is first
-            or state.energy - _GAIN * spread(state.vectors, problem.plain, True) <= lowest
-        ):
-            yield shaken(state.vectors, problem.plain, problem.weakest, True, problem.rng)
+    for state in first, *(s for s in others[:_RIVALS] if may_be_lowest(s, lowest, problem.plain)):
+        yield shaken(state.vectors, problem.plain, problem.weakest, True, problem.rng)
 
 
 def cycles(problem: Problem) -> Runs:
@@ -70,7 +62,7 @@ def cycles(problem: Problem) -> Runs:
 def fillings(problem: Problem) -> Runs:
     """In a fixed sector, on the shortest cell that holds it and on twice that."""
     if sector := problem.sector:
-        mpo, cell = problem.with_charges(len(sector.mean))[-1], problem.settings.cell
+        mpo, cell = problem.symmetries.with_charges(len(sector.mean))[-1], problem.settings.cell
         shortest = max(cell, 2) if cell else sector.shortest_cell(mpo.cell)
         yield from arrangements(
             problem, mpo, sector.mean, [shortest, 2 * shortest][: 1 if cell else 2]

@@ -19,7 +19,9 @@ _STEPS = 120
 _FIRST_STEP = 0.15  # safe at unit scale; later ones follow the curvature, however weak
 _LONGEST_MOVE = 0.3  # of one step, so that a start stays in its own valley
 _STATIONARY = 1e-7  # the force at a minimum, in units of the weakest coupling
-_NOISE = 0.05
+_NOISE = 0.05  # of a start's vectors
+_FLUCTUATIONS = 0.25  # of the scale: the most that entanglement gains on one state over another
+_GAIN = 1.5  # the same, in standard deviations of the state's own energy
 _DISTINCT = 3e-3  # in energy per site, of the weakest coupling
 
 
@@ -77,14 +79,22 @@ def _relaxed(mpo: ScaledMPO, starts: Array, unit: float) -> list[ProductState]:
     ]
 
 
-def product_run(vectors: Array, mpo: BlockMPO, is_ring: bool) -> Run[Any]:
+def _product_run(vectors: Array, mpo: BlockMPO, is_ring: bool) -> Run[Any]:
     cut = [vector[:dim] for vector, dim in zip(vectors, mpo.plain.dims(len(vectors)), strict=True)]
     return Run(mpo, product_state(cut, mpo, is_ring))
 
 
-def spread(vectors: Array, mpo: BlockMPO, is_ring: bool) -> float:
+def _spread(vectors: Array, mpo: BlockMPO, is_ring: bool) -> float:
     """The root of a product state's energy variance per site."""
-    return float(np.sqrt(sum(variance(product_run(vectors, mpo, is_ring)))))
+    return float(np.sqrt(sum(variance(_product_run(vectors, mpo, is_ring)))))
+
+
+def may_be_lowest(state: ProductState, lowest: float, mpo: BlockMPO) -> bool:
+    """Whether entanglement could take it below a product state of the `lowest` energy."""
+    excess = state.energy - lowest
+    return excess <= 0 or (
+        excess < _FLUCTUATIONS and excess < _GAIN * _spread(state.vectors, mpo, True)
+    )
 
 
 def shaken(
@@ -94,9 +104,9 @@ def shaken(
 
     An eigenstate is left alone: where only a weak field holds it, it would be slow to come back.
     """
-    noise = _NOISE * (min(1, spread(vectors, mpo, is_ring) / unit) if unit < WEAK else 1)
+    noise = _NOISE * (min(1, _spread(vectors, mpo, is_ring) / unit) if unit < WEAK else 1)
     moved = vectors + rng.normal(size=(*vectors.shape, 2)) @ [noise, 1j * noise]
-    return product_run(moved, mpo, is_ring)
+    return _product_run(moved, mpo, is_ring)
 
 
 @kernel
