@@ -52,6 +52,7 @@ def hubbard(u, hopping=(1, 1)):
     return mq.Hamiltonian(terms, sites="spinful-fermion"), options, model, ["up", "down"]
 
 
+PATIENCE = 40  # seconds, after which TeNPy is stopped at its next check
 # Each with its svd_min, and its limit on χ
 CASES = {
     "spin 1, Δ = 0.9, D = 0.1": (lambda: spins(1, 0.9, 0.1), 1e-5, 512),
@@ -82,6 +83,7 @@ def stock_tenpy(model, pattern, svd_min, chi_max):
         "chi_list": {0: 32, stage: 64, 2 * stage: chi_max},
         "chi_list_reactivates_mixer": False,
         "combine": True,
+        "max_hours": PATIENCE / 3600,
         "max_E_err": 1e-10,
         "max_S_err": 1e-4,
         "trunc_params": {"svd_min": svd_min},
@@ -99,7 +101,12 @@ def against_tenpy(name):
         lambda: mq.ground_state(hamiltonian, svd_min=svd_min, chi_max=chi_max, **options)
     )
     row = {"chain": name, "TeNPy's χ": max(psi.chi), "our χ": found.state.chi}
-    row |= {"our energy less TeNPy's": found.energy - energy, "TeNPy, s": theirs, "ours, s": ours}
+    row |= {
+        "our energy less TeNPy's": found.energy - energy,
+        "stopped": theirs > PATIENCE,
+        "TeNPy, s": theirs,
+        "ours, s": ours,
+    }
     print(name, f"{theirs:.1f} s against {ours:.1f} s", found.reason, flush=True)
     return row
 
@@ -168,9 +175,8 @@ if __name__ == "__main__":
     report("krylov", [row for chi in (8, 32) for row in own_krylov(chi)])
     report("update", [own_update(name) for name in list(CASES)[1::8]])
     rows = [against_tenpy(name) for name in CASES]
-    # One gapless case takes TeNPy so long that it would decide the total alone.
-    others = [row for row in rows if row["chain"] != "Hubbard, U = 6"]
-    for name, group in {"all": list(rows), "all but Hubbard at U = 6": others}.items():
+    others = [row for row in rows if not row["stopped"]]
+    for name, group in {"all": list(rows), "all that TeNPy finished": others}.items():
         rows.append(
             {"chain": name} | {c: sum(r[c] for r in group) for c in ("TeNPy, s", "ours, s")}
         )

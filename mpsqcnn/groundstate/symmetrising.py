@@ -73,9 +73,9 @@ def _with_charges(run: UniformRun, problem: Problem, count: int, unit: float) ->
         return None
     total, sites = density
     cells = sorted({max(sites, 2), max(lcm(sites, state.cell), 2)})
-    rivals = [
-        screened(start, problem) for start in arrangements(problem, mpo, total / sites, cells)
-    ]
+    starts = arrangements(problem, mpo, total / sites, cells)
+    rivals = [screened(start, problem) for start in starts]
+    rivals = rivals and ranked(rivals)
     # How the charges lie on the bonds is slow to change, and shows only beyond the smallest χ.
     for rival in rivals:
         rival.shorten(problem.settings.cell)

@@ -162,11 +162,10 @@ class InfiniteMPS(MPS):
 
     def cut(self, chi: int) -> "InfiniteMPS":
         # As `truncated`, but canonical only up to the weight that is lost, which makes it free.
-        branches = [
-            Branch([t[:chi, :, :chi] for t in tensors], [values[:chi] for values in schmidt])
-            for tensors, schmidt in self.canonical
-        ]
-        return self.from_branches(branches, self.accuracy, self.sites) if self.chi > chi else self
+        if self.chi <= chi or len(self.canonical) > 1:
+            return self
+        branch = Branch([t[:chi, :, :chi] for t in self.tensors], [s[:chi] for s in self._schmidt])
+        return self.from_branches([branch], self.accuracy, self.sites)
 
     def truncated(self, chi: int) -> "InfiniteMPS":
         """One branch of the state, with only the `chi` largest Schmidt values of each bond."""

@@ -4,6 +4,7 @@ from scipy.linalg import block_diag
 
 import mpsqcnn as mq
 from brute_force import random_complex, random_tensors, reduced, regauged, window_vector
+from mpsqcnn.states.canonical import Branch
 from mpsqcnn.states.transfer import leading_eigenpairs
 
 
@@ -120,3 +121,12 @@ def test_a_crowded_spectrum_is_found_and_found_again():
     values = np.exp(2j * np.pi * rng.random(400)) * np.append(1, 1 - 1e-4 * (1 + rng.random(399)))
     first, second = (leading_eigenpairs(lambda v: values * v, (400,))[0] for _ in range(2))
     assert first == second == pytest.approx(values[0], abs=1e-6)
+
+
+def test_truncation_keeps_the_largest_schmidt_values():
+    state = mq.ground_state(mq.model("haldane", d=0), svd_min=1e-4).state
+    (tensor,), (values,) = state.canonical[0]
+    backwards = Branch([tensor[::-1, :, ::-1]], [values[::-1]])
+    small = mq.InfiniteMPS.from_branches([backwards]).truncated(12)
+    assert small.chi == 12
+    assert small.density_matrix(2) == pytest.approx(state.density_matrix(2), abs=1e-3)

@@ -17,9 +17,9 @@ from mpsqcnn.states.environments import boundary, grow
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import shift_mismatch
 
-LONGEST_PERIOD = 48
-_LENGTH = 3 * LONGEST_PERIOD
-_NARROW_BLOCK, _WIDE_BLOCK = 32, 384  # states; if the terms commute, a wide block is exact
+_PERIODS = 3  # of the longest, that the open chain holds
+# The states of a block, and the longest period. If the terms commute, a wide block is exact.
+_NARROW_BLOCK, _WIDE_BLOCK = (32, 24), (384, 48)
 _WIDE_BLOCKS = 3  # each is pinned at random, which can hide a long period
 _TEST_LEVELS = 2048  # of the few sites on which that is tested
 _COMMUTATOR = 1e-3  # in units of the scale: one this small leaves the landscape as rugged
@@ -29,22 +29,25 @@ _MATCHED = 8  # sites that must look alike, one period apart
 def lowest_cycles(mpo: ScaledMPO, rng: np.random.Generator) -> list[InfiniteMPS]:
     """Where the terms commute the landscape is most rugged, and several wide blocks are grown."""
     blocks = [_WIDE_BLOCK] * _WIDE_BLOCKS if _terms_commute(mpo, rng) else [_NARROW_BLOCK]
-    return [cycle for largest in blocks if (cycle := _lowest_cycle(mpo, largest, rng))]
+    return [cycle for block in blocks if (cycle := _lowest_cycle(mpo, *block, rng))]
 
 
-def _lowest_cycle(mpo: ScaledMPO, largest: int, rng: np.random.Generator) -> InfiniteMPS | None:
+def _lowest_cycle(
+    mpo: ScaledMPO, largest: int, longest: int, rng: np.random.Generator
+) -> InfiniteMPS | None:
     """The stretch of lowest energy after which the open chain's rough ground state repeats."""
-    state = RenormalisedBlock(mpo, _LENGTH, 1, rng, largest).lowest([])
-    left, energies = boundary(1, len(mpo.tensors[0])), np.zeros(_LENGTH)
-    for k, (tensor, site) in enumerate(zip(state.left_tensors, mpo.sites(0, _LENGTH), strict=True)):
+    length = _PERIODS * longest
+    state = RenormalisedBlock(mpo, length, 1, rng, largest).lowest([])
+    left, energies = boundary(1, len(mpo.tensors[0])), np.zeros(length)
+    for k, (tensor, site) in enumerate(zip(state.left_tensors, mpo.sites(0, length), strict=True)):
         energies[k] = state.schmidt_values(k) ** 2 @ left[:, -1].diagonal().real
         left = grow(left, tensor, site)
     sites = 4 if mpo.dim == 2 else 2
-    local = state.local_views(sites, range(_LENGTH - sites)).reshape(_LENGTH - sites, -1)
+    local = state.local_views(sites, range(length - sites)).reshape(length - sites, -1)
     looks = np.column_stack([local, np.diff(energies)[: len(local)]])
 
     candidates = []
-    for period in range(max(mpo.cell, 2), LONGEST_PERIOD + 1, mpo.cell):
+    for period in range(max(mpo.cell, 2), longest + 1, mpo.cell):
         changes = shift_mismatch(looks, period, order=2)
         mismatch = np.convolve(changes, np.ones(_MATCHED), "valid")
         for first in range(0, len(mismatch), mpo.cell):
