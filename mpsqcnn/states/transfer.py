@@ -17,6 +17,9 @@ _DENSE_UP_TO = 36
 _DENSE_AT_LAST = 1024  # rows; a second or two, once ARPACK has failed
 _KRYLOV = 32
 _RESTARTS = 60
+_RETRIES, _NEGATIVE = 8, 1e-6  # of a fixed point with an eigenvalue this far below zero
+# Residuals of a fixed point: from the first on each step is looked at, and at the last it is done
+_CLOSE, _NEAR_ROUNDING, _ROUNDING = 1e-4, 1e-12, 1e-14
 
 
 class CrowdedSpectrumError(InputError):
@@ -96,12 +99,24 @@ def positive_fixed_point(apply: Map, start: Array) -> tuple[float, Array]:
     """The spectral radius of a completely positive map, and the part of `start` that it keeps.
 
     ARPACK returns an arbitrary vector of a degenerate eigenspace. Plain Arnoldi iteration
-    stays in the Krylov space of `start`, so the result is positive even for a cat state.
+    stays in the Krylov space of `start`, so the result is positive even for a cat state. If
+    rounding has brought in another branch all the same, it is run again from another start.
     """
+    for _ in range(_RETRIES):
+        radius, matrix = _leading_hermitian(apply, start)
+        weights, basis = np.linalg.eigh(matrix)
+        if weights[0] > -_NEGATIVE:
+            break
+        start = (basis * abs(weights)) @ basis.conj().T + np.eye(len(basis)) / len(basis)
+    return radius, matrix
+
+
+def _leading_hermitian(apply: Map, start: Array) -> tuple[float, Array]:
     vector = start.ravel().astype(complex)
     basis = np.empty((_KRYLOV + 1, vector.size), complex)
     for _ in range(_RESTARTS):
         basis[0] = vector / np.linalg.norm(vector)
+        residual = np.inf
         projected = np.zeros((_KRYLOV + 1, _KRYLOV))  # real: the map keeps matrices Hermitian
         for size in range(1, _KRYLOV + 1):
             image = apply(basis[size - 1].reshape(start.shape))
@@ -112,15 +127,18 @@ def positive_fixed_point(apply: Map, start: Array) -> tuple[float, Array]:
                 projected[:size, size - 1] += overlaps
             rest = projected[size, size - 1] = np.linalg.norm(image)
             novelty = rest / (abs(projected).max() or 1)
-            if novelty < 1e-4 or size % 8 == 0:
+            if novelty < 1e-4 or size % 8 == 0 or residual < _CLOSE:
                 values, vectors = np.linalg.eig(projected[:size, :size])
                 best = np.argmax(values.real)
-                radius, weights = float(values[best].real), vectors[:, best]
-                done = novelty < 1e-14 or rest * abs(weights[-1]) <= 3e-15 * radius
-                if done:
+                found = rest * abs(vectors[-1, best]) / (abs(values[best]) or 1)
+                # Past its best, the iteration works on rounding, and finds a cat's other branches.
+                done = residual < _NEAR_ROUNDING and found > residual
+                if not done:
+                    radius, weights, residual = float(values[best].real), vectors[:, best], found
+                if done := done or novelty < 1e-14 or residual <= _ROUNDING:
                     break
             basis[size] = image / rest
-        vector = (weights / weights[np.argmax(abs(weights))]).real @ basis[:size]
+        vector = (weights / weights[np.argmax(abs(weights))]).real @ basis[: len(weights)]
         if done:
             break
     matrix = vector.reshape(start.shape)

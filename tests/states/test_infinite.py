@@ -60,7 +60,7 @@ def test_ghz_keeps_both_branches_in_any_gauge(seed):
     assert state.correlation_length() == np.inf
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(50))
 def test_reducible_tensors_keep_their_distinct_leading_blocks(seed):
     rng = np.random.default_rng(seed)
     first, second, light = (mq.InfiniteMPS(random_tensors(rng, [chi])) for chi in (3, 4, 2))
