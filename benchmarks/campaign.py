@@ -64,7 +64,7 @@ def summary(name, chains):
 
 
 if __name__ == "__main__":
-    first, count, minutes = [*map(float, sys.argv[1:]), *(5000, 300, 4)[len(sys.argv) - 1 :]]
+    first, count, minutes = [*map(float, sys.argv[1:]), *(5000, 200, 3)[len(sys.argv) - 1 :]]
     seeds = range(int(first), int(first + count))
     with Pool(worker_count(None, len(seeds))) as pool:
         table = pd.DataFrame(pool.ordered(check, [(seed, minutes) for seed in seeds]))

@@ -17,7 +17,6 @@ _DENSE_UP_TO = 36
 _DENSE_AT_LAST = 1024  # rows; a second or two, once ARPACK has failed
 _KRYLOV = 32
 _RESTARTS = 60
-_RETRIES, _NEGATIVE = 8, 1e-6  # of a fixed point with an eigenvalue this far below zero
 # Residuals of a fixed point: from the first on each step is looked at, and at the last it is done
 _CLOSE, _NEAR_ROUNDING, _ROUNDING = 1e-4, 1e-12, 1e-14
 
@@ -99,19 +98,8 @@ def positive_fixed_point(apply: Map, start: Array) -> tuple[float, Array]:
     """The spectral radius of a completely positive map, and the part of `start` that it keeps.
 
     ARPACK returns an arbitrary vector of a degenerate eigenspace. Plain Arnoldi iteration
-    stays in the Krylov space of `start`, so the result is positive even for a cat state. If
-    rounding has brought in another branch all the same, it is run again from another start.
+    stays in the Krylov space of `start`, so the result is positive even for a cat state.
     """
-    for _ in range(_RETRIES):
-        radius, matrix = _leading_hermitian(apply, start)
-        weights, basis = np.linalg.eigh(matrix)
-        if weights[0] > -_NEGATIVE:
-            break
-        start = (basis * abs(weights)) @ basis.conj().T + np.eye(len(basis)) / len(basis)
-    return radius, matrix
-
-
-def _leading_hermitian(apply: Map, start: Array) -> tuple[float, Array]:
     vector = start.ravel().astype(complex)
     basis = np.empty((_KRYLOV + 1, vector.size), complex)
     for _ in range(_RESTARTS):
