@@ -35,7 +35,9 @@ from .order.swaps import partial_reflection as partial_reflection
 from .order.swaps import partial_time_reversal as partial_time_reversal
 from .order.swaps import segment_inversion as segment_inversion
 from .order.swaps import ti_order as ti_order
+from .phases.identification import identify as identify
 from .phases.labels import phase as phase
+from .phases.result import Phase as Phase
 from .plotting.circuit_diagram import draw_circuit as draw_circuit
 from .plotting.pictures import draw_panel as draw_panel
 from .plotting.pictures import learning_curve as learning_curve

@@ -12,7 +12,7 @@ from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.checks.criteria import CHECKS, Objection, is_no_cat
 from mpsqcnn.groundstate.checks.evidence import Evidence
 from mpsqcnn.groundstate.problem import Problem
-from mpsqcnn.groundstate.rivals import SAME_ENERGY, UniformRun, is_near, overtakes, ranked, screened
+from mpsqcnn.groundstate.rivals import SAME_ENERGY, UniformRun, is_near, overtakes, ranked, screened, tied
 from mpsqcnn.groundstate.starts.infinite import STARTS, disturbed, run_from
 from mpsqcnn.groundstate.symmetrising import symmetrised
 from mpsqcnn.states.infinite import InfiniteMPS
@@ -27,6 +27,7 @@ _FOREIGN = Outcome.UNSTABLE, Outcome.CELL, Outcome.CAT, Outcome.STUCK
 class Attempt(NamedTuple):
     evidence: Evidence
     outcome: Outcome
+    ties: tuple[UniformRun, ...] = ()  # as low, and no images of it
 
     @property
     def settled(self) -> bool:
@@ -58,7 +59,9 @@ def lowest_attempt(
             wrong_cell or overtakes(run, best.evidence.run, goal, best.settled)
         ):
             attempts, finished = attempts + _completed(run, problem, unit), finished + 1
-    return _best(attempts)
+    best = _best(attempts)
+    others = [attempt.evidence.run for attempt in attempts if attempt.settled] + runs[1:]
+    return best._replace(ties=tuple(tied(others, best.evidence.run)) if best.settled else ())
 
 
 def _best(attempts: Sequence[Attempt]) -> Attempt:

@@ -63,6 +63,16 @@ class Problem:
         self._weakest_term = weakest
         self.rng = np.random.default_rng(settings.seed)
 
+    def renewed(self, settings: Settings | None = None) -> "Problem":
+        """With its random numbers back at their start, so that no result depends on earlier ones."""
+        return Problem(*self._arguments(settings or self.settings))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Problem, self._arguments(self.settings)
+
+    def _arguments(self, settings: Settings) -> tuple[Any, ...]:
+        return self.operator, self.exact, settings, self.sector, self.mpo.scale, self._weakest_term
+
     def goal(self, mpo: BlockMPO, unit: float = 1.0) -> Goal:
         settings = self.settings
         chi = settings.chi_max or USUAL_CHI

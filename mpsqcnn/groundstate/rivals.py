@@ -1,6 +1,6 @@
 """Which of an infinite chain's starts deserve more work."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from math import lcm, sqrt
 
@@ -65,6 +65,17 @@ def overtakes(run: UniformRun, best: UniformRun, goal: Goal, settled: bool) -> b
         VUMPS(chi).improve(run, replace(goal, rough=True))
         chi *= 2
     return True
+
+
+def tied(runs: Iterable[UniformRun], best: UniformRun) -> Iterator[UniformRun]:
+    """Those that have come as low as the best by another way, as at a first-order transition."""
+    seen = list[Array]()
+    for run in runs:
+        if abs(run.energy - best.energy) < SAME_ENERGY and run.state is not best.state:
+            seen, spectra = seen or [local_spectra(best)], local_spectra(run)
+            if all(abs(spectra - known).max() > ALIKE for known in seen):
+                seen.append(spectra)
+                yield run
 
 
 def is_near(first: UniformRun, second: UniformRun) -> bool:

@@ -1,5 +1,6 @@
 """The entry point to the solver."""
 
+from mpsqcnn.groundstate.origin import Origin
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
@@ -25,6 +26,7 @@ from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_state
 
 _TRUNCATION_ERROR = 10  # the infidelity per site and correlation length, over the discarded weight
+_TIE = 1e-7  # the infidelity of a state whose energy agrees with the lowest to nine digits
 _CAT = 1e6  # a correlation length from which a state may have several branches
 
 
@@ -71,7 +73,15 @@ def ground_state(
     options |= {"filling": number(filling), "magnetisation": number(magnetisation)}
     hamiltonian = as_hamiltonian(hamiltonian)
     problem = prepared(hamiltonian, options)
-    settings, (start, is_own) = problem.settings, _start(initial, problem)
+    found = solved(problem, *_start(initial, problem))
+    if isinstance(hamiltonian, TenpyHamiltonian) and problem.settings.filling is None:
+        hamiltonian.require_unambiguous(found.state)
+    return found
+
+
+def solved(problem: Problem, start: Any, is_own: bool) -> GroundState[Any]:
+    """A `start` that is not the user's own is a neighbouring point's."""
+    settings = problem.settings
     # Up to the usual χ, the products are so small that BLAS threads only get in each other's way.
     with one_blas_thread() if (settings.chi_max or 0) <= USUAL_CHI else nullcontext():
         found: GroundState[Any]
@@ -82,13 +92,9 @@ def ground_state(
             if problem.sector and attempt.settled:
                 attempt = confirmed(attempt)
             found = _infinite_result(attempt)
-    if problem.operator.error > settings.svd_min:
+    if problem.operator.error > problem.settings.svd_min:
         found = replace(found, converged=False, reason=Outcome.FIT.value)
-    state: Any = _remembering(found, hamiltonian)
-    found = replace(found, state=state, fit_error=problem.operator.error)
-    if isinstance(hamiltonian, TenpyHamiltonian) and settings.filling is None:
-        hamiltonian.require_unambiguous(found.state)
-    return found
+    return replace(found, state=_remembering(found, problem), fit_error=problem.operator.error)
 
 
 def _start(initial: object, problem: Problem) -> tuple[Any, bool]:
@@ -121,7 +127,7 @@ def _misfit(state: MPS, problem: Problem) -> str | None:
 
 
 def _infinite_result(attempt: Attempt) -> GroundState[InfiniteMPS]:
-    evidence, outcome = attempt
+    evidence, outcome, ties = attempt
     run, problem, energy = evidence.run, evidence.problem, evidence.energy
     reliable = outcome in (Outcome.SETTLED, Outcome.CHI)
     convert = injective_state if evidence.correlation_length < _CAT else dense_state
@@ -130,9 +136,13 @@ def _infinite_result(attempt: Attempt) -> GroundState[InfiniteMPS]:
     error = _TRUNCATION_ERROR * run.discarded + run.residual**2 + evidence.goal.svd_min**2
     accuracy = error * max(1.0, evidence.correlation_length) if reliable and not closes else 1.0
     spectrum = Spectrum(state.branches[0], problem.operator, problem.exact, evidence.goal.unit)
+    energy = energy * problem.mpo.scale + problem.mpo.mean_offset(problem.mpo.cell)
+    state = state.with_accuracy(accuracy)
+    others = [dense_state(tie.state, tie.mpo).with_accuracy(max(accuracy, _TIE)) for tie in ties]
+    state.origin = Origin(problem, outcome, energy, closes, tuple(others))
     return GroundState(
-        state=state.with_accuracy(accuracy),
-        energy=energy * problem.mpo.scale + problem.mpo.mean_offset(problem.mpo.cell),
+        state=state,
+        energy=energy,
         converged=attempt.settled,
         reason=outcome.value,
         variance=sum(evidence.variance) * problem.mpo.scale**2,
@@ -144,10 +154,14 @@ def _infinite_result(attempt: Attempt) -> GroundState[InfiniteMPS]:
     )
 
 
-def _remembering(found: GroundState[Any], hamiltonian: Hamiltonian) -> MPS:
-    """The state, told its sites and its Hamiltonian."""
-    state, sites, parent = found.state, hamiltonian.sites, hamiltonian.leading_terms
-    if isinstance(state, InfiniteMPS):
-        accuracy = 1.0 if found.reason == Outcome.FIT.value else state.stated_accuracy
-        return InfiniteMPS.from_branches(state.canonical, accuracy, sites, parent)
-    return state.relabelled(sites, parent)
+def _remembering(found: GroundState[Any], problem: Problem) -> MPS:
+    """The state, told its sites, its Hamiltonian and how the run ended."""
+    state, parent = found.state, problem.exact
+    if not isinstance(state, InfiniteMPS):
+        return state.relabelled(parent.sites, parent)
+    origin, fits = state.origin, found.reason != Outcome.FIT.value
+    assert isinstance(origin, Origin)
+    accuracy = state.stated_accuracy if fits else 1.0
+    state = InfiniteMPS.from_branches(state.canonical, accuracy, parent.sites, parent)
+    state.origin = origin if fits else replace(origin, outcome=Outcome.FIT)
+    return state

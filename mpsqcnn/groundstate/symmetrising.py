@@ -1,5 +1,6 @@
 """Giving a rough state of an infinite chain the symmetries that make a large χ cheap."""
 
+from mpsqcnn.groundstate.blocks.correlations import correlation_length
 from dataclasses import replace
 from math import lcm
 
@@ -15,12 +16,13 @@ from mpsqcnn.groundstate.problem import Problem
 from mpsqcnn.groundstate.rivals import UniformRun, ranked, screened
 from mpsqcnn.groundstate.starts.infinite import arrangements, run_from
 from mpsqcnn.groundstate.symmetries import PLAIN_CHI
-from mpsqcnn.operators.detection.frames import cyclic_frame
+from mpsqcnn.operators.detection.frames import Frame, cyclic_frame
 from mpsqcnn.operators.detection.group import group_of
 from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _WIDE = 40  # times svd_min: a smallest Schmidt value that foretells a χ well beyond the present one
+_LONG = 0.5  # times χ: a correlation length that foretells the same, or else many iterations
 _SECOND_CHI, _VERY_WIDE = 48, 300  # the same, for a second look at a state that needs far more
 _MOST_ELEMENTS = 16  # of a finite group, among which a cyclic charge is sought
 _LONGEST_CELL = 12  # that a density may ask for
@@ -36,9 +38,11 @@ def symmetrised(run: UniformRun, problem: Problem, unit: float) -> UniformRun | 
     goal = problem.goal(run.mpo, unit)
 
     def is_wide() -> bool:
-        return run.state.chi > PLAIN_CHI or (
-            2 * run.state.chi > run.chi
-            and run.state.smallest_schmidt_value() > _WIDE * goal.svd_min
+        if run.state.chi > PLAIN_CHI:
+            return True
+        return 2 * run.state.chi > run.chi and (
+            run.state.smallest_schmidt_value() > _WIDE * goal.svd_min
+            or correlation_length(run.state) > _LONG * run.state.chi
         )
 
     if goal.chi <= PLAIN_CHI or not is_wide():
@@ -49,7 +53,9 @@ def symmetrised(run: UniformRun, problem: Problem, unit: float) -> UniformRun | 
         return None
     run.shorten(problem.settings.cell)
     count = problem.symmetries.charge_count
-    found = _with_charges(run, problem, count, unit) if count > run.mpo.charge_count else None
+    found = None
+    if count > run.mpo.charge_count:
+        found = with_charges(approximate_state(run.state, run.mpo), problem, count, unit)
     if not (found or count):
         found = _with_cyclic_charge(run, problem)
         # At small χ a state near a transition breaks a symmetry that a larger χ restores.
@@ -66,9 +72,9 @@ def symmetrised(run: UniformRun, problem: Problem, unit: float) -> UniformRun | 
     return found
 
 
-def _with_charges(run: UniformRun, problem: Problem, count: int, unit: float) -> UniformRun | None:
+def with_charges(state: InfiniteMPS, problem: Problem, count: int, unit: float) -> UniformRun | None:
+    """A new run with so many U(1) charges at the state's density, if a short cell holds that."""
     mpo = next(iter(problem.symmetries.with_charges(count)), None)
-    state = approximate_state(run.state, run.mpo)
     if not mpo or not (density := _density(state, mpo, problem.settings.cell)):
         return None
     total, sites = density
@@ -84,13 +90,17 @@ def _with_charges(run: UniformRun, problem: Problem, count: int, unit: float) ->
     return ranked(rivals)[0] if rivals else None
 
 
+def cyclic_frames(problem: Problem) -> list[Frame]:
+    """That of each of H's discrete unitary symmetries, the largest order first."""
+    elements = group_of(problem.exact).elements[1:_MOST_ELEMENTS]
+    frames = [cyclic_frame(element) for element in elements if not element.antiunitary]
+    return sorted(frames, key=lambda frame: -frame.order)
+
+
 def _with_cyclic_charge(run: UniformRun, problem: Problem) -> UniformRun | None:
     """With that of the largest Z_n which the state leaves unbroken."""
-    state, elements = approximate_state(run.state, run.mpo), group_of(problem.exact).elements
-    frames = [
-        cyclic_frame(element) for element in elements[1:_MOST_ELEMENTS] if not element.antiunitary
-    ]
-    for frame in sorted(frames, key=lambda frame: -frame.order):
+    state = approximate_state(run.state, run.mpo)
+    for frame in cyclic_frames(problem):
         phases = (np.exp(2j * np.pi / frame.order * levels.T) for levels in frame.levels)
         element = Element(
             [u * turn @ dagger(u) for u, turn in zip(frame.bases, phases, strict=True)]

@@ -5,7 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy.linalg import qr
 
-from mpsqcnn.operators.clusters import change, clusters_of, is_invariant
+from mpsqcnn.operators.clusters import TOLERANCE, change, clusters_of, is_invariant, norm, sketch
+from mpsqcnn.operators.mpo import MPO
+from mpsqcnn.operators.sites import kind_period
+from mpsqcnn._support.errors import InputError
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.operators.symmetry import Element, Symmetry
 from mpsqcnn.operators.tails import tails_of
@@ -33,6 +36,36 @@ def breaking_term(hamiltonian: Hamiltonian, symmetry: Symmetry | Iterable[Elemen
                 int(np.argmax(np.array(blame) >= max(blame) * (1 - 1e-9)))
             ].text
     return None
+
+
+def has_symmetry(mpo: MPO, symmetry: Symmetry) -> bool:
+    clusters = clusters_of(mpo)
+    return all(is_invariant(clusters, mpo, element.rotations()) for element in symmetry.generators)
+
+
+def require_symmetry(mpo: MPO | None, symmetry: Symmetry | None, user: str) -> None:
+    """Refuse a label that rests on a symmetry which a state's Hamiltonian lacks."""
+    if mpo and symmetry and not has_symmetry(mpo, symmetry):
+        raise InputError(
+            f"this state's Hamiltonian breaks the symmetry {symmetry.name!r} of {user}, so that "
+            "label would mean nothing: `identify` uses the symmetries that it does have"
+        )
+
+
+def shortest_translation(mpo: MPO) -> int:
+    """The fewest sites by which the operator can be moved onto itself."""
+    if mpo.cell == 1:
+        return 1
+    clusters, step = clusters_of(mpo), kind_period(mpo.sites)
+    sketches, limit = {p: sketch(c) for p, c in clusters.items()}, TOLERANCE * norm(clusters)
+    return next(
+        shift
+        for shift in range(step, mpo.cell + 1, step)
+        if all(
+            abs(own - sketches.get(((start + shift) % mpo.cell, length), 0)).max() <= limit
+            for (start, length), own in sketches.items()
+        )
+    )
 
 
 def spanning(hamiltonians: Sequence[Hamiltonian]) -> list[int]:

@@ -4,43 +4,71 @@ from itertools import combinations
 
 import numpy as np
 
+from mpsqcnn.operators.invariance import require_symmetry, shortest_translation
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
-from mpsqcnn.order.fidelity import Verdict
+from mpsqcnn.order.fidelity import Verdict, overlap
 from mpsqcnn.order.invariants import has_invariant, invariant_from, overlap_with_image
+from mpsqcnn.phases.gapped import gapped_phase, narrowed
+from mpsqcnn.phases.identification import identify, is_pursued
 from mpsqcnn.states.finite import infinite_part
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
 
+_FAINT_ORDER = 0.002  # over ξ: the infidelity that is overlooked in a state of fixed χ
 
-def phase(state: MPS, symmetry: str | Symmetry = "time-reversal") -> str:
-    """The phase that the invariants name: SB, trivial, SPT, other or unresolved.
+
+def phase(state: MPS, symmetry: str | Symmetry | None = None) -> str:
+    """The label of a state's phase: SB, trivial, SPT, other, gapless or unresolved.
+
+    - `state`: infinite, or finite with a bulk.
+    - `symmetry`: the group to judge it under, together with its Hamiltonian's translations. It is
+      refused if the Hamiltonian lacks it. By default a state from the solver is judged under all
+      of its Hamiltonian's symmetries, as by `identify`, and any other under time reversal.
 
     SB means that some element is broken. Under z2xz2t, SPT is the cluster state's phase, and
     the two in which K alone fractionalises are "other".
     """
     whole = infinite_part(state)
-    group = as_symmetry(symmetry, whole.pattern)
-    labels = {_branch_phase(branch, group) for branch in whole.branches}
+    if symmetry is None and state.parent:
+        return identify(state).label
+    group = as_symmetry(symmetry or "time-reversal", whole.pattern)
+    require_symmetry(state.parent, group, "phase()")
+    if is_pursued(state):
+        found = identify(state)
+        if found._state is None:
+            return found.label
+        whole = found._state
+    step = shortest_translation(whole.parent) if whole.parent and not whole.parent.finite else 0
+    labels = {_branch_phase(narrowed(branch), group, step) for branch in whole.branches}
     return labels.pop() if len(labels) == 1 else "unresolved"
 
 
-def finite_entanglement_phase(state: MPS, group: Symmetry, unbroken: bool) -> str:
+def finite_entanglement_phase(state: MPS, group: Symmetry | None, unbroken: bool) -> str:
     """The phase that a nearly critical state of small χ tends to, however inaccurate it is.
 
     Between two symmetric phases such a state breaks the symmetry a little. With `unbroken`, that
     is overlooked, and the leading eigenvector of each overlap still names one side.
     """
     branch = infinite_part(state).branches[0]
-    judged = branch.with_accuracy(0.002 / max(1, branch.correlation_length()))
-    return _branch_phase(judged, group, unbroken)
+    judged = branch.with_accuracy(_FAINT_ORDER / max(1, branch.correlation_length()))
+    if group is None:
+        assert branch.parent
+        return gapped_phase(judged, branch.parent).label
+    step = shortest_translation(branch.parent) if branch.parent and not unbroken else 0
+    return _branch_phase(judged, group, step, unbroken)
 
 
-def _branch_phase(state: InfiniteMPS, group: Symmetry, unbroken: bool = False) -> str:
-    overlaps = {}
+def _branch_phase(state: InfiniteMPS, group: Symmetry, step: int, unbroken: bool = False) -> str:
+    """`step` is that of H's translations, or 0 if they are not known."""
+    overlaps, verdicts = {}, []
+    if step % state.cell:
+        verdicts.append(overlap(state, state.translated(step).tensors).verdict)
     for element in group.elements[1:]:
-        overlaps[element] = overlap_with_image(state, element, 0)
-        if overlaps[element].verdict is Verdict.BROKEN and not unbroken:
-            return "SB"
+        if Verdict.BROKEN not in verdicts or unbroken:
+            overlaps[element] = overlap_with_image(state, element, 0)
+            verdicts.append(overlaps[element].verdict)
+    if Verdict.BROKEN in verdicts and not unbroken:
+        return "SB"
     found = {
         elements: invariant_from(state, [overlaps[g] for g in elements], len(group.elements))
         for count in (1, 2)
@@ -48,8 +76,7 @@ def _branch_phase(state: InfiniteMPS, group: Symmetry, unbroken: bool = False) -
         if has_invariant(*elements)
     }
     values = {key: np.sign(i.measured.real) if unbroken else i.value for key, i in found.items()}
-    undecided = any(each.verdict is Verdict.UNRESOLVED for each in overlaps.values())
-    if (undecided and not unbroken) or np.isnan(list(values.values())).any():
+    if (Verdict.UNRESOLVED in verdicts and not unbroken) or np.isnan(list(values.values())).any():
         return "unresolved"
     if all(value == 1 for value in values.values()):
         return "trivial"

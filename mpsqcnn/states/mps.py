@@ -38,6 +38,7 @@ class MPS(ABC):
     tensors: tuple[Array, ...]
     sites: Sites
     parent: MPO | None = None  # the Hamiltonian whose ground state it is
+    origin: object = None  # the solver's record of that run, which no file keeps
     _schmidt: tuple[Array, ...]
 
     @property

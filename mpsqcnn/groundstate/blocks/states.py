@@ -1,5 +1,6 @@
 """The states that algorithms work on, in mixed canonical form."""
 
+from scipy.special import entr
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -58,6 +59,11 @@ class UniformMPS:
             [np.linalg.svd(m, compute_uv=False)[-1] for m in b.matrices().values()] for b in widest
         )
         return float(max(map(min, blocks)))
+
+    def mean_entropy(self) -> float:
+        blocks = (block for bond in self.bonds for block in bond.matrices().values())
+        weights = np.concatenate([np.linalg.svd(block, compute_uv=False) for block in blocks]) ** 2
+        return float(entr(weights).sum()) / len(self)
 
     def truncated(self, chi: int, svd_min: float) -> "UniformMPS":
         """In the Schmidt basis of each bond, with at most `chi` values, all above `svd_min`."""

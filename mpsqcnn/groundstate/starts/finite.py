@@ -34,6 +34,7 @@ class OpenStarts:
         self, problem: Problem, mpo: BlockMPO, length: int, total: Array | None = None
     ) -> None:
         self._problem, self._mpo, self._length, self._total = problem, mpo, length, total
+        self._spaces: dict[bool, RenormalisedBlock] = {}
 
     def above(self, lower: Sequence[OpenMPS]) -> Iterator[OpenMPS]:
         problem, mpo = self._problem, self._mpo
@@ -43,7 +44,7 @@ class OpenStarts:
             yield from self._patterns[: 2 if lower else None]
         known = [dense_state(level, mpo) for level in lower]
         if self._total is None:
-            yield from self._fitting([self._space.lowest(known)])
+            yield from self._fitting([self._space(len(lower)).lowest(known)])
         if lower:
             # No local update leads to the other broken branches.
             images = islice(distinct_images(known[0], problem.symmetries.near), _IMAGES)
@@ -60,12 +61,13 @@ class OpenStarts:
             and (self._total is None or state.charge == packed(self._total))
         ]
 
-    @cached_property
-    def _space(self) -> RenormalisedBlock:
-        problem = self._problem
-        return RenormalisedBlock(
-            problem.mpo, self._length, 2 + problem.settings.excitations, problem.rng
-        )
+    def _space(self, level: int) -> RenormalisedBlock:
+        """Levels beyond those asked for get a new one, which may hold what the first has lost."""
+        problem, last = self._problem, self._problem.settings.excitations
+        if (level > last) not in self._spaces:
+            block = RenormalisedBlock(problem.mpo, self._length, 2 + last, problem.rng)
+            self._spaces[level > last] = block
+        return self._spaces[level > last]
 
     @cached_property
     def _patterns(self) -> list[OpenMPS]:

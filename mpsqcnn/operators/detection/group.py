@@ -17,7 +17,7 @@ from mpsqcnn.operators.detection.components import Components
 from mpsqcnn.operators.detection.equations import Equations
 from mpsqcnn.operators.detection.lie_group import ConnectedGroup
 from mpsqcnn.operators.detection.search import Search
-from mpsqcnn.operators.detection.words import charge_words, named_patterns, operation_words
+from mpsqcnn.operators.detection.words import charge_words, conjugated_words, named_patterns, operation_words
 from mpsqcnn.operators.mpo import MPO
 from mpsqcnn.operators.symmetry import Element
 
@@ -179,7 +179,7 @@ class _Finder:
         moved = self._moved(kind[2], kind[1])
         for k in () if moved is None else self._search.solving(moved, self._named_batch, kind[0]):
             words, matrices = self._named[k]
-            return _conjugated(words, kind[0]), Element(matrices, kind[0])
+            return conjugated_words(words, kind[0]), Element(matrices, kind[0])
         return None
 
     def _searched_one(self, kind: _Kind) -> tuple[str, Element] | None:
@@ -192,19 +192,13 @@ class _Finder:
                 break
             for matrices in zip(*batch, strict=True):
                 words = operation_words(matrices, self._sites)
-                return _conjugated(words, kind[0]), Element(matrices, kind[0])
+                return conjugated_words(words, kind[0]), Element(matrices, kind[0])
         return None
 
 
 def _times(first: _Kind, second: _Kind, cell: int) -> _Kind:
     shift = first[2] - second[2] if first[1] else first[2] + second[2]
     return first[0] != second[0], first[1] != second[1], shift % cell
-
-
-def _conjugated(words: str, antiunitary: bool) -> str:
-    if not antiunitary:
-        return words
-    return f"complex conjugation, then {words}" if words else "complex conjugation"
 
 
 def _motion_words(kind: _Kind, words: str) -> str:

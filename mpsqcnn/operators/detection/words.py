@@ -1,5 +1,6 @@
 """Operations that have a name, and words for those that have none."""
 
+from mpsqcnn.operators.symmetry import Element
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
@@ -37,6 +38,16 @@ def named_patterns(sites: Sites) -> list[Named]:
 
 def operation_words(matrices: Sequence[Array], sites: Sites) -> str:
     return _pattern([_unitary_words(u, site) for u, site in zip(matrices, sites, strict=True)])
+
+
+def conjugated_words(words: str, antiunitary: bool) -> str:
+    if not antiunitary:
+        return words
+    return f"complex conjugation, then {words}" if words else "complex conjugation"
+
+
+def element_words(element: Element, sites: Sites) -> str:
+    return conjugated_words(operation_words(element.matrices, sites), element.antiunitary)
 
 
 def charge_words(generators: Sequence[Array], sites: Sites) -> str:

@@ -1,0 +1,163 @@
+"""Finite-entanglement scaling (Pollmann, Mukerjee, Turner and Moore, arXiv:0812.2903).
+
+In a conformal theory a finite χ acts as a length ξ ∝ χ^κ, and S = (c/6) ln ξ. A gap shows long
+before ξ reaches the true one: at a sixth of it, the slope has already fallen by a tenth.
+"""
+
+from collections.abc import Iterator, Sequence
+from math import hypot, log, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from mpsqcnn.groundstate.algorithms.dmrg import FIRST_CHI
+from mpsqcnn.groundstate.origin import Origin
+from mpsqcnn.groundstate.series import (
+    Sample,
+    Series,
+    charged_series,
+    given_series,
+    open_series,
+    ordered_series,
+    symmetric_series,
+)
+from mpsqcnn.states.infinite import InfiniteMPS
+
+_LONG = 200  # sites: a slope that holds up to here rules out any true ξ below 300, and most to 1000
+_SHORTEST = 40  # sites, where χ runs out first; the slope must then hold twice as well
+_PARTNER_LENGTH = 100  # sites, which suffice for a second series that only corrects the first
+_CAT = 1e5  # sites: a length that only two branches give at these χ
+_WINDOW, _LEAST_SPAN, _LEAST_SAMPLES = 12, 2.8, 4  # ratios of ξ, and samples, in one fit
+_DRIFT = 0.14  # of c, between the last samples and all: twice the scatter of a critical chain
+_GROWTH = 0.3  # of κ: a cat grows faster than c allows, and a gapped state more slowly
+_SATURATED = 0.33  # a slope that no unitary theory has
+_FALLING = 0.8  # of the fit's slope, at the last χ
+_SYSTEMATIC = 0.015  # of c: what corrections to scaling leave where the samples lie on a line
+_WRONG_STATE = 0.1  # over ξ², per site: an energy this far above the solver's is another state's
+_MINIMAL = 0.9  # below this c, a theory is a minimal model
+_OPEN_ERROR = 0.3  # in c: an open chain must single out one number of Fermi seas
+
+
+class Scaling(NamedTuple):
+    """The central charge with its error, and the samples that it was fitted to."""
+
+    central_charge: float
+    error: float
+    samples: Sequence[Sample]
+    drift: float
+    growth: float
+
+    @property
+    def length(self) -> float:
+        return self.samples[-1].correlation_length
+
+    def is_steady(self, strictness: float = 1) -> bool:
+        return strictness * abs(self.drift) < _DRIFT and abs(self.growth - 1) < _GROWTH
+
+
+class Saturation(NamedTuple):
+    """The entropy levels off at this sample, so the chain is gapped."""
+
+    sample: Sample
+
+
+def scaling_of(state: InfiniteMPS, origin: Origin) -> Scaling | Saturation | None:
+    """From the first series that is conclusive. Those with more symmetry are the cheaper."""
+    problem = origin.problem.renewed()
+    symmetric = _followed(symmetric_series(problem), origin)
+    if isinstance(symmetric, Scaling) and symmetric.central_charge < _MINIMAL:
+        ordered = _followed(ordered_series(problem), None, _PARTNER_LENGTH)
+        return _averaged(symmetric, ordered) if isinstance(ordered, Scaling) else symmetric
+    if symmetric:
+        return symmetric
+    for series in (
+        given_series(problem, state, charged=True),
+        charged_series(problem, state),
+        given_series(problem, state, charged=False),
+    ):
+        if found := _followed(series, origin):
+            return found
+    return _incommensurate(list(open_series(problem)))
+
+
+def _averaged(symmetric: Scaling, ordered: Scaling) -> Scaling:
+    """A finite χ pushes a state to one side of its transition, and the two sides err oppositely.
+
+    The error falls as ξ to the dimension of the energy operator (Cardy and Calabrese,
+    arXiv:1002.4353), which at the tricritical Ising point is only 1/5.
+    """
+    ends = symmetric.central_charge, ordered.central_charge
+    error = hypot(symmetric.error / 2, ordered.error / 2, (ends[0] - ends[1]) / 4)
+    return symmetric._replace(central_charge=sum(ends) / 2, error=error)
+
+
+def _followed(
+    series: Series, origin: Origin | None, length: float = _LONG
+) -> Scaling | Saturation | None:
+    """Take samples until they scale or saturate."""
+    samples, fit = list[Sample](), None
+    for sample in _rising(series):
+        samples.append(sample)
+        is_ground = origin is None or _is_as_low(sample, origin)
+        if len(samples) > 2 and 6 * _slope(samples[-3:]) < _SATURATED:
+            return Saturation(sample) if is_ground else None
+        fit = _fitted(samples)
+        if fit and fit.length >= length and fit.is_steady():
+            return fit if is_ground else None
+        if sample.correlation_length > _WINDOW * _LONG and fit:
+            return None
+    if not (samples and is_ground):
+        return None
+    if fit and fit.length >= _SHORTEST and fit.is_steady(2):
+        return fit
+    if samples[-1].is_exact or (fit and fit.drift < _FALLING - 1):
+        return Saturation(samples[-1])
+    return None
+
+
+def _rising(series: Series) -> Iterator[Sample]:
+    for sample in series:
+        if sample.correlation_length > _CAT:
+            return
+        if (sample.chi >= FIRST_CHI - 2 and sample.correlation_length) or sample.is_exact:
+            yield sample
+
+
+def _is_as_low(sample: Sample, origin: Origin) -> bool:
+    margin = _WRONG_STATE * origin.problem.weakest / max(sample.correlation_length, _SHORTEST) ** 2
+    target = origin.scaled_energy + margin
+    return sample.run.energy < target or sample.lowest_energy() < target
+
+
+def _incommensurate(samples: Sequence[Sample]) -> Scaling | None:
+    """Only Fermi seas keep a state from repeating, and each adds 1 to c."""
+    if not (fit := _fitted(samples)) or abs(fit.growth - 1) > _GROWTH:
+        return None
+    seas = max(round(fit.central_charge), 1)
+    return fit if abs(fit.central_charge - seas) < fit.error < _OPEN_ERROR else None
+
+
+def _slope(samples: Sequence[Sample], weights: Sequence[float] | None = None) -> float:
+    logs = np.log([max(sample.correlation_length, 1e-3) for sample in samples])
+    logs -= np.average(logs, weights=weights)
+    weighted = logs if weights is None else logs * weights
+    return float(weighted @ [sample.entropy for sample in samples] / (weighted @ logs or 1))
+
+
+def _fitted(samples: Sequence[Sample]) -> Scaling | None:
+    """The scatter falls as 1/χ, and the samples are weighted accordingly."""
+    longest = samples[-1].correlation_length if samples else 0
+    samples = [s for s in samples if longest / _WINDOW < s.correlation_length <= longest]
+    lengths = [sample.correlation_length for sample in samples]
+    if len(samples) < _LEAST_SAMPLES or not _LEAST_SPAN * min(lengths) < longest < _CAT:
+        return None
+    logs, bonds = np.log(lengths), np.array([sample.chi for sample in samples], float)
+    entropies = [sample.entropy for sample in samples]
+    (slope, _), covariance = np.polyfit(logs, entropies, 1, w=bonds, cov=True)
+    plain, charge = _slope(samples), 6 * float(slope)
+    if min(charge, 6 * plain) < _SATURATED:
+        return None
+    error = hypot(12 * sqrt(covariance[0, 0]), charge - 6 * plain, _SYSTEMATIC * charge)
+    exponent = log(longest / lengths[0]) / log(bonds[-1] / bonds[0] + 1e-9)
+    expected = 6 / (charge * (sqrt(12 / charge) + 1))
+    return Scaling(charge, error, samples, _slope(samples[-3:]) / plain - 1, exponent / expected)
