@@ -41,7 +41,9 @@ def random_terms(rng):
 def solved(terms, options=SOLVER):
     """Too small a χ can break the symmetry falsely, so SB counts only where the run converged."""
     found = mq.ground_state(mq.Hamiltonian(dict(zip(STRINGS, terms, strict=True))), **options)
-    label = mq.phase(found.state)
+    label = mq.phase(
+        mq.InfiniteMPS(found.state.tensors, found.state.accuracy)
+    )  # on-site order only
     return found.state, label if found.converged or (label != "SB" and options is SOLVER) else None
 
 

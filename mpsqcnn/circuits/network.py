@@ -15,10 +15,12 @@ from mpsqcnn._support.files import PathLike, as_path, saving, starts_with
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.circuits.gates import SWAP, gates_from_parameters, parameters_from_gates
 from mpsqcnn.circuits.layout import MAX_LAYOUT_QUBITS, Layout
+from mpsqcnn.circuits.shots import Vote
+from mpsqcnn.operators.invariance import require_symmetry
 from mpsqcnn.operators.symmetry import Symmetry
 from mpsqcnn.states.files import pack_state, unpack_state
 from mpsqcnn.states.infinite import InfiniteMPS
-from mpsqcnn.states.mps import MPS
+from mpsqcnn.states.mps import MPS, checked_state
 
 LABELS = ("SB", "trivial", "SPT", "unsuccessful")
 CURVE_COLUMNS = ("restart", "step", "noise", "loss", "accuracy")
@@ -75,8 +77,17 @@ class QCNN(Circuit):
         return self._labels
 
     def predict(self, state: MPS, **options: Any) -> str:
-        """The label of the largest probability. The options are those of `evaluate`."""
+        """The label of the largest probability. The options are those of `evaluate`.
+
+        A state is refused if its Hamiltonian is known, and lacks the network's symmetry.
+        """
+        require_symmetry(checked_state(state).parent, self.symmetry, "the network")
         return self.labels[int(np.argmax(self.probabilities(state, **options)))]
+
+    def vote(self, state: MPS, shots: int, seed: int = 0, **options: Any) -> Vote:
+        """Measure `shots` times, and take the most frequent label. It refuses as `predict` does."""
+        require_symmetry(checked_state(state).parent, self.symmetry, "the network")
+        return super().vote(state, shots, seed, **options)
 
     @classmethod
     def from_parameters(

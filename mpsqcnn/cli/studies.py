@@ -97,9 +97,9 @@ def _summarise(table: "pd.DataFrame", out: Path, shard: str | None) -> None:
         print("this shard has no points")
         return
     counts = ", ".join(f"{n} {label}" for label, n in table["phase"].value_counts().items())
-    if not table.attrs["outline"]["symmetry"]:
-        counts = f"{table['converged'].sum()} converged; with no symmetry named, none has a phase"
     print(f"{len(table)} points: {counts}")
+    for name, count in table["phase_name"].value_counts().items():
+        print(f"{count:6} {name}")
     for found in table.attrs.get("transitions", [])[:20]:
         names = list(found)[: list(found).index("uncertainty")]
         place = ", ".join(f"{name} = {found[name]:.6g}" for name in names)

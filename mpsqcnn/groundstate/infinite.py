@@ -12,7 +12,15 @@ from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.checks.criteria import CHECKS, Objection, is_no_cat
 from mpsqcnn.groundstate.checks.evidence import Evidence
 from mpsqcnn.groundstate.problem import Problem
-from mpsqcnn.groundstate.rivals import SAME_ENERGY, UniformRun, is_near, overtakes, ranked, screened, tied
+from mpsqcnn.groundstate.rivals import (
+    SAME_ENERGY,
+    UniformRun,
+    is_near,
+    overtakes,
+    ranked,
+    screened,
+    tied,
+)
 from mpsqcnn.groundstate.starts.infinite import STARTS, disturbed, run_from
 from mpsqcnn.groundstate.symmetrising import symmetrised
 from mpsqcnn.states.infinite import InfiniteMPS

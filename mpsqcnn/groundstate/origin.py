@@ -1,10 +1,10 @@
 """What a state remembers of the run that found it, so that the run can be taken further."""
 
-from mpsqcnn.states.infinite import InfiniteMPS
 from dataclasses import dataclass
 
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.problem import Problem
+from mpsqcnn.states.infinite import InfiniteMPS
 
 
 @dataclass(frozen=True, eq=False)

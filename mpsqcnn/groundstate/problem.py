@@ -64,7 +64,7 @@ class Problem:
         self.rng = np.random.default_rng(settings.seed)
 
     def renewed(self, settings: Settings | None = None) -> "Problem":
-        """With its random numbers back at their start, so that no result depends on earlier ones."""
+        """With its random numbers back at their start, so that earlier work changes nothing."""
         return Problem(*self._arguments(settings or self.settings))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ its entropy by as much as a tenfold correlation length does. So each series fixe
 
 from collections.abc import Iterator
 from dataclasses import replace
-from math import exp, inf
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from mpsqcnn.groundstate.algorithms.expansion import expanded
 from mpsqcnn.groundstate.blocks.conversion import dense_state, product_state
 from mpsqcnn.groundstate.blocks.correlations import correlation_length
 from mpsqcnn.groundstate.blocks.states import OpenMPS
-from mpsqcnn.groundstate.checks.variance import promise, variance
+from mpsqcnn.groundstate.checks.variance import variance
 from mpsqcnn.groundstate.finite_sector import OpenRun
 from mpsqcnn.groundstate.problem import Problem
 from mpsqcnn.groundstate.rivals import UniformRun, screened
@@ -33,11 +33,14 @@ from mpsqcnn.states.mps import MPS
 from mpsqcnn.states.transfer import leftward_map
 
 _BONDS = 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 181, 256
-_DENSE_CHI = 128  # the last of a series without U(1) charges, which costs as much as twice it with
+_DENSE_WORK = 128**3  # χ³ for each real number in a cell, where no U(1) makes a large χ cheap
+_TAIL_WORK = 16  # the same, for the linear solves of a long-range coupling
+_FIRST_CHI = 6
 _OPEN_BONDS = _BONDS[3:10]
 _TOLERANCE = 0.05  # of the smallest Schmidt value: S is then good to a part in a thousand
 _SOFT = 5  # sites: the correlation length beyond which a gradient must fall as 1/ξ
-_ITERATIONS = 60
+_ITERATIONS = 50
+_STALLED, _MOST_STALLS = 1e3, 3  # times the tolerance, and such samples in a row that end a series
 _ADRIFT = 1e-2  # a gradient that remains only where no state of this cell is a minimum
 _EXACT = 1e-12  # a variance per site that leaves nothing for a larger χ to do
 _OPEN_SITES, _OPEN_SWEEPS = 168, 6  # a multiple of the short cells, and several ξ at the last χ
@@ -62,19 +65,15 @@ class Sample(NamedTuple):
     def state(self) -> MPS:
         return dense_state(self.run.state, self.run.mpo)
 
-    def lowest_energy(self) -> float:
-        """What a larger χ may lead to, per site and in units of the scale."""
-        return self.run.energy - promise(self.run)
-
 
 Series = Iterator[Sample]
 
 
 def charged_series(problem: Problem, state: InfiniteMPS) -> Series:
     """With H's U(1) charges, at the state's density if a short cell holds that."""
-    if count := problem.symmetries.charge_count:
-        if run := with_charges(state.cut(_BONDS[8]), problem, count, problem.weakest):
-            yield from _grown(replace(run, state=run.state.truncated(FIRST_CHI, 0)), problem)
+    count = problem.symmetries.charge_count
+    if run := count and with_charges(state.cut(_BONDS[8]), problem, count, problem.weakest):
+        yield from _grown(replace(run, state=run.state.truncated(FIRST_CHI, 0)), problem)
 
 
 def symmetric_series(problem: Problem) -> Series:
@@ -105,11 +104,11 @@ def ordered_series(problem: Problem) -> Series:
 
 
 def given_series(problem: Problem, state: InfiniteMPS, charged: bool) -> Series:
-    """On the cell of a given state, and from its leading Schmidt states for as long as they last."""
+    """From the leading Schmidt states of a given state, with its U(1) charges or with none."""
     state = state.truncated(_BONDS[10])
     options = problem.symmetries.options_for(state)
     if whole := run_from(state, (mpo for mpo in options if bool(mpo.charge_count) == charged)):
-        first = replace(whole, state=whole.state.truncated(FIRST_CHI, 0))
+        first = replace(whole, state=whole.state.truncated(FIRST_CHI if charged else _FIRST_CHI, 0))
         yield from _grown(first, problem, whole)
 
 
@@ -156,18 +155,22 @@ def _decay_length(chain: FiniteMPS) -> float:
 def _grown(run: UniformRun, problem: Problem, source: UniformRun | None = None) -> Series:
     """It ends where a state finds no minimum, or has no use for more Schmidt states."""
     has_u1 = run.mpo.charge_count and not run.mpo.order
-    bonds = [chi for chi in _BONDS if chi > run.state.chi and (has_u1 or chi <= _DENSE_CHI)]
-    run.guess, run.discarded, run.gradient, length = None, 1.0, 1.0, 0.0
+    work = len(run.state) * (1 if run.mpo.is_real else 3) / (run.mpo.order or 1) ** 2 * (not has_u1)
+    work += _TAIL_WORK * problem.mpo.has_tails
+    bonds = [chi for chi in _BONDS if chi > run.state.chi and work * chi**3 <= _DENSE_WORK]
+    run.guess, run.discarded, run.gradient, length, stalls = None, 1.0, 1.0, 0.0, 0
     for chi in *bonds, None:
         goal = Goal(_BONDS[-1], SMALLEST_SVD_MIN, problem.weakest * _SOFT / max(length, _SOFT))
         smallest = run.state.smallest_schmidt_value()
-        relax(run, goal, _TOLERANCE * min(smallest, _ADRIFT), _ITERATIONS)
+        tolerance = _TOLERANCE * min(smallest, _ADRIFT)
+        relax(run, goal, tolerance, _ITERATIONS)
+        stalls = (stalls + 1) * (run.residual > _STALLED * tolerance)
         length = correlation_length(run.state)
         if run.gradient < _ADRIFT:
             yield _sample(run, run.state.mean_entropy(), length)
         elif run.state.chi > 2 * FIRST_CHI:
             return
-        if chi is None or run.guess is None:
+        if chi is None or run.guess is None or stalls == _MOST_STALLS:
             return
         if source and chi <= source.state.chi:
             run.state, run.gradient = source.state.truncated(chi, 0), 1.0
@@ -179,5 +182,7 @@ def _grown(run: UniformRun, problem: Problem, source: UniformRun | None = None) 
 
 
 def _sample(run: Run[Any], entropy: float, length: float) -> Sample:
-    logger.info("scaling: χ %d, entropy %.4f, correlation length %.4g", run.state.chi, entropy, length)
+    logger.info(
+        "scaling: χ %d, entropy %.4f, correlation length %.4g", run.state.chi, entropy, length
+    )
     return Sample(replace(run), entropy, length)

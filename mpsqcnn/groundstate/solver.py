@@ -1,6 +1,5 @@
 """The entry point to the solver."""
 
-from mpsqcnn.groundstate.origin import Origin
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
@@ -15,6 +14,7 @@ from mpsqcnn.groundstate.excitations.spectrum import Spectrum
 from mpsqcnn.groundstate.finite import solve_finite
 from mpsqcnn.groundstate.infinite import Attempt, lowest_attempt
 from mpsqcnn.groundstate.infinite_sector import confirmed
+from mpsqcnn.groundstate.origin import Origin
 from mpsqcnn.groundstate.problem import Problem, prepared
 from mpsqcnn.groundstate.result import GroundState, Neighbour
 from mpsqcnn.groundstate.settings import USUAL_CHI, Settings
@@ -94,7 +94,8 @@ def solved(problem: Problem, start: Any, is_own: bool) -> GroundState[Any]:
             found = _infinite_result(attempt)
     if problem.operator.error > problem.settings.svd_min:
         found = replace(found, converged=False, reason=Outcome.FIT.value)
-    return replace(found, state=_remembering(found, problem), fit_error=problem.operator.error)
+    state: Any = _remembering(found, problem)
+    return replace(found, state=state, fit_error=problem.operator.error)
 
 
 def _start(initial: object, problem: Problem) -> tuple[Any, bool]:

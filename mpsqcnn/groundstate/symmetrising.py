@@ -1,6 +1,5 @@
 """Giving a rough state of an infinite chain the symmetries that make a large χ cheap."""
 
-from mpsqcnn.groundstate.blocks.correlations import correlation_length
 from dataclasses import replace
 from math import lcm
 
@@ -10,6 +9,7 @@ from mpsqcnn._support.arrays import Array, dagger
 from mpsqcnn.groundstate.algorithms.base import logger
 from mpsqcnn.groundstate.algorithms.vumps import VUMPS
 from mpsqcnn.groundstate.blocks.conversion import approximate_state, in_charge_basis
+from mpsqcnn.groundstate.blocks.correlations import correlation_length
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.checks.images import same_look
 from mpsqcnn.groundstate.problem import Problem
@@ -72,7 +72,9 @@ def symmetrised(run: UniformRun, problem: Problem, unit: float) -> UniformRun | 
     return found
 
 
-def with_charges(state: InfiniteMPS, problem: Problem, count: int, unit: float) -> UniformRun | None:
+def with_charges(
+    state: InfiniteMPS, problem: Problem, count: int, unit: float
+) -> UniformRun | None:
     """A new run with so many U(1) charges at the state's density, if a short cell holds that."""
     mpo = next(iter(problem.symmetries.with_charges(count)), None)
     if not mpo or not (density := _density(state, mpo, problem.settings.cell)):
@@ -91,10 +93,12 @@ def with_charges(state: InfiniteMPS, problem: Problem, count: int, unit: float) 
 
 
 def cyclic_frames(problem: Problem) -> list[Frame]:
-    """That of each of H's discrete unitary symmetries, the largest order first."""
+    """That of each of H's discrete unitary symmetries, those with the most charges first."""
     elements = group_of(problem.exact).elements[1:_MOST_ELEMENTS]
     frames = [cyclic_frame(element) for element in elements if not element.antiunitary]
-    return sorted(frames, key=lambda frame: -frame.order)
+    return sorted(
+        frames, key=lambda frame: (-frame.order, -np.count_nonzero(np.vstack(frame.levels)))
+    )
 
 
 def _with_cyclic_charge(run: UniformRun, problem: Problem) -> UniformRun | None:

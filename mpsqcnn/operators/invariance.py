@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy.linalg import qr
 
-from mpsqcnn.operators.clusters import TOLERANCE, change, clusters_of, is_invariant, norm, sketch
-from mpsqcnn.operators.mpo import MPO
-from mpsqcnn.operators.sites import kind_period
 from mpsqcnn._support.errors import InputError
+from mpsqcnn.operators.clusters import TOLERANCE, change, clusters_of, is_invariant, norm, sketch
 from mpsqcnn.operators.hamiltonian import Hamiltonian
+from mpsqcnn.operators.mpo import MPO
+from mpsqcnn.operators.sites import cyclic_pattern, kind_period
 from mpsqcnn.operators.symmetry import Element, Symmetry
 from mpsqcnn.operators.tails import tails_of
 
@@ -45,7 +45,8 @@ def has_symmetry(mpo: MPO, symmetry: Symmetry) -> bool:
 
 def require_symmetry(mpo: MPO | None, symmetry: Symmetry | None, user: str) -> None:
     """Refuse a label that rests on a symmetry which a state's Hamiltonian lacks."""
-    if mpo and symmetry and not has_symmetry(mpo, symmetry):
+    fits = mpo and symmetry and symmetry.dims == cyclic_pattern([s.dim for s in mpo.sites])
+    if mpo and symmetry and fits and not has_symmetry(mpo, symmetry):
         raise InputError(
             f"this state's Hamiltonian breaks the symmetry {symmetry.name!r} of {user}, so that "
             "label would mean nothing: `identify` uses the symmetries that it does have"

@@ -20,7 +20,8 @@ class Model:
 
     `path` is the swept parameter with its two ends, or None for the cluster-Ising triangle.
     `transitions` holds the path's known critical points, and `solver` and `measurements` what
-    studies of the model start from. There is no `symmetry` where its labels would mislead.
+    studies of the model start from. Its order parameters take `symmetry`. With `labels_by_symmetry`
+    so does `phase`, as in the paper, and `networks` are the usual ones.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Model:
     transitions: tuple[float, ...] = (0.5,)
     symmetry: str | Symmetry | None = "time-reversal"
     networks: tuple[str, ...] = ("time-reversal-8",)
+    labels_by_symmetry: bool = True
     sites: str = "spin-1/2"
     measurements: Mapping[str, str] = field(default_factory=dict)
     points: int = 41

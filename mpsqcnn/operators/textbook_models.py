@@ -10,7 +10,7 @@ from mpsqcnn.operators.symmetry import Symmetry
 _SHIFT, _ONE = np.roll(np.eye(3), 1, axis=1), np.eye(3)  # the clock's X and I
 # Where much of a path is gapless or highly entangled, five digits would take minutes a point.
 _ROUGH = {"svd_min": 3e-4}
-_Textbook = partial(Model, networks=(), points=11, solver=_ROUGH)
+_Textbook = partial(Model, labels_by_symmetry=False, points=11, solver=_ROUGH)
 
 
 def _xxz(delta: float) -> Terms:
@@ -30,7 +30,7 @@ def _hubbard(u: float, t: float, mu: float) -> Terms:
 
 
 TEXTBOOK_MODELS = (
-    Model("ising", lambda h: {"ZZ": -1, "X": -h}, ("h", 0, 2), (1,), points=21),
+    _Textbook("ising", lambda h: {"ZZ": -1, "X": -h}, ("h", 0, 2), (1,), points=21, solver={}),
     _Textbook("xxz", _xxz, ("delta", -2, 3), (-1, 1)),
     _Textbook(
         "j1-j2",
@@ -75,7 +75,6 @@ TEXTBOOK_MODELS = (
         symmetry="z2xz2",
         sites="spin-2",
         defaults={"d": 0.0},
-        solver=_ROUGH | {"chi_max": 48},
     ),
     _Textbook(
         "ladder",

@@ -37,11 +37,14 @@ class Kept(NamedTuple):
 
 
 class Stabiliser:
-    """The part of H's group that leaves an injective state as it is."""
+    """The part of H's group that leaves an injective state as it is.
 
-    def __init__(self, state: InfiniteMPS, group: Operations) -> None:
+    With `whole`, all of it is taken to, and each U is the best that there is.
+    """
+
+    def __init__(self, state: InfiniteMPS, group: Operations, whole: bool = False) -> None:
         self.state, self.group, self._views = state, group, group.views(state, 2)
-        self.view_error = _VIEW_ERROR * sqrt(state.accuracy)
+        self.view_error, self._whole = inf if whole else _VIEW_ERROR * sqrt(state.accuracy), whole
 
     @cached_property
     def is_continuous_broken(self) -> bool:
@@ -56,7 +59,7 @@ class Stabiliser:
         marks, candidates = fingerprints(elements), self._look_alike(self._views, list(elements))
         found = {0: Kept(Operation(elements[0]), np.eye(len(self.state.tensors[0])))}
         generators = []
-        for number in np.flatnonzero(candidates):
+        for number in np.flatnonzero(candidates).tolist():
             if number in found or not (kept := self.kept(Operation(elements[number]))):
                 continue
             found[number] = kept
@@ -117,7 +120,9 @@ class Stabiliser:
     @cached_property
     def _unbroken_marks(self) -> Array:
         unbroken, parity = [kept.operation.element for kept in self.on_site], self.group.parity
-        return fingerprints(unbroken + [parity * e for e in unbroken if parity and self.is_majorana])
+        return fingerprints(
+            unbroken + [parity * e for e in unbroken if parity and self.is_majorana]
+        )
 
     def image(self, shift: int) -> InfiniteMPS:
         """The ground state to which one of H's translations leads."""
@@ -129,13 +134,15 @@ class Stabiliser:
         if all(map(np.array_equal, state.tensors, moved.tensors)):
             return Kept(operation, np.eye(len(state.tensors[0])))
         found = overlap(state, moved.tensors)
+        if self._whole:
+            return Kept(operation, found.matrix)
         if found.verdict is Verdict.UNRESOLVED:
             raise UndecidedError
         return Kept(operation, found.matrix) if found.verdict is Verdict.SYMMETRIC else None
 
     def _keeps_translation(self, step: int) -> bool:
-        elements = filter(None, [self.group.elements[0], self.is_majorana and self.group.parity])
-        return any(self.kept(Operation(element, step)) for element in elements)
+        elements = self.group.elements[0], self.group.parity if self.is_majorana else None
+        return any(element and self.kept(Operation(element, step)) for element in elements)
 
     def _kept_with(self, motion: Operation) -> Iterator[Kept]:
         elements = self.group.elements

@@ -19,8 +19,8 @@ _RANK = 1e-5  # of the correlations' Hankel matrix: a wave this faint is not res
 _FAINT = 1e-3  # of the strongest wave, at a distance ξ
 _COMMENSURATE = 0.02  # radians from 0 or π
 _MOST_CHANNELS = 8
-_WAVE_NUMBERS = 5 * np.geomspace(1, 4, 9)  # over ξ: long waves that a finite χ still describes
-_REACH = 4  # times ξ; a conserved density's correlations end well before the longest do
+_WAVE_NUMBERS = 12 * np.geomspace(1, 4, 9)  # over ξ: long waves that a finite χ still describes
+_REACH = 3  # times ξ; a conserved density's correlations end well before the longest do
 _UMKLAPP = 0.5  # the K at which it turns marginal
 
 
@@ -34,7 +34,9 @@ def wave_vector(state: MPS, length: float, cell: int | None = None) -> float | N
     if not len(waves):
         return None
     angles = abs(np.angle(waves))
-    apart = (strengths > _FAINT * strengths.max()) & [is_incommensurate(q, cell or 1) for q in angles]
+    apart = (strengths > _FAINT * strengths.max()) & [
+        is_incommensurate(q, cell or 1) for q in angles
+    ]
     if cell and apart.any():
         strengths *= apart
     return float(angles[strengths.argmax()])
@@ -55,7 +57,7 @@ def luttinger_parameter(state: InfiniteMPS, charges: Sequence[Array], length: fl
     rows = [_connected(state, charges, start, len(distances)) for start in range(state.cell)]
     numbers = _WAVE_NUMBERS / length
     factor = np.cos(np.outer(numbers, distances)) @ (np.mean(rows, axis=0) * (2 - (distances == 0)))
-    running = pi * factor / np.sin(numbers / 2)
+    running = 2 * pi * factor / numbers
     value = float(running[0])
     for _ in range(20):
         power = np.clip(8 * (value - _UMKLAPP), 0.25, 2)
@@ -74,7 +76,7 @@ def _connected(state: InfiniteMPS, charges: Sequence[Array], start: int, count: 
 
 
 def _correlations(state: MPS) -> Array:
-    """(distance, channel): the strongest combinations of correlations between one-site operators."""
+    """(distance, channel): the strongest combinations of one-site operators' correlations."""
     count = len(state.tensors)
     middle = (count + _DISTANCES) // 2
     starts = range(count) if isinstance(state, InfiniteMPS) else range(middle, middle + _STARTS)
@@ -100,11 +102,16 @@ def _two_point(state: MPS, start: int, operators: Sequence[Array], count: int) -
     identity = np.eye(tensor.shape[2])
     carried = [leftward_map([o @ tensor], [tensor])(identity) for o in operators[start % cell]]
     found = []
-    for site in np.arange(start - 1, start - 1 - count, -1) % cell:
+    for site in ((start - distance) % cell for distance in range(1, count + 1)):
         if site not in readers:
-            tensor, (centre,) = state.tensors[site], state.window(1, int(site))
-            reading = [np.tensordot(o @ centre, centre.conj(), ((0, 1), (0, 1))) for o in operators[site]]
-            readers[site] = np.reshape(reading, (len(reading), -1)), leftward_map([tensor], [tensor])
+            tensor, (centre,) = state.tensors[site], state.window(1, site)
+            reading = [
+                np.tensordot(o @ centre, centre.conj(), ((0, 1), (0, 1))) for o in operators[site]
+            ]
+            readers[site] = (
+                np.reshape(reading, (len(reading), -1)),
+                leftward_map([tensor], [tensor]),
+            )
         reader, transfer = readers[site]
         found.append((reader @ np.reshape(carried, (len(carried), -1)).T).real)
         carried = list(map(transfer, carried))

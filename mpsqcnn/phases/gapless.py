@@ -1,15 +1,14 @@
 """The phase of a chain whose entropy scales."""
 
-from functools import cache, partial
-
-import numpy as np
+from functools import partial
 
 from mpsqcnn._support.arrays import dagger
 from mpsqcnn.groundstate.problem import Problem
+from mpsqcnn.operators.detection.frames import charge_frame
 from mpsqcnn.phases.correlations import is_incommensurate, luttinger_parameter, wave_vector
-from mpsqcnn.phases.names import gapless_name, nearest_theory
 from mpsqcnn.phases.result import Phase
 from mpsqcnn.phases.scaling import Scaling
+from mpsqcnn.phases.theories import gapless_name, nearest_theory
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _WAVE_CHI, _STRUCTURE_CHI = 32, 64  # of the samples whose correlations are measured
@@ -37,8 +36,8 @@ def gapless_phase(scaling: Scaling, problem: Problem) -> Phase:
 
 def _luttinger_parameter(scaling: Scaling, problem: Problem) -> float | None:
     """Of the charge that is gapless. Without one, K is a matter of convention."""
-    frame, samples = problem.symmetries.frame, scaling.samples
-    if not problem.symmetries.charge_count:
+    frame, samples = charge_frame(problem.symmetries.equations, keep_basis=False), scaling.samples
+    if not (count := frame.levels[0].shape[1]):
         return None
     sample = next((s for s in reversed(samples) if s.chi <= _STRUCTURE_CHI), samples[0])
     if not isinstance(state := sample.state, InfiniteMPS):
@@ -46,9 +45,11 @@ def _luttinger_parameter(scaling: Scaling, problem: Problem) -> float | None:
     sites = list(zip(frame.bases, frame.levels, strict=True))
     found = [
         luttinger_parameter(
-            state.branches[0], [u * q[:, k] @ dagger(u) for u, q in sites], sample.correlation_length
+            state.branches[0],
+            [u * q[:, k] @ dagger(u) for u, q in sites],
+            sample.correlation_length,
         )
-        for k in range(problem.symmetries.charge_count)
+        for k in range(count)
     ]
     gapless = [k for k, value in enumerate(found) if value > _GAPPED_CHARGE]
     if gapless and frame.roots[:, gapless].any():

@@ -30,6 +30,14 @@ def gapped_phase(state: InfiniteMPS, parent: MPO) -> Phase:
         return unresolved("the state is too inaccurate to tell which symmetries it has")
 
 
+def symmetric_side(state: InfiniteMPS, parent: MPO) -> str:
+    """The label of a state that breaks a little of H's group only because its χ is small."""
+    stabiliser = Stabiliser(state, Operations(parent, state.cell), whole=True)
+    return (
+        "SPT" if any(each.measured.real < 0 for each in bond_invariants(stabiliser)) else "trivial"
+    )
+
+
 def continuous_order(state: InfiniteMPS, parent: MPO, accuracy: float) -> Phase | None:
     """A ferromagnet's order is conserved, so it stands though its spin waves are gapless."""
     branch = state.branches[0].with_accuracy(accuracy)
@@ -38,7 +46,7 @@ def continuous_order(state: InfiniteMPS, parent: MPO, accuracy: float) -> Phase 
 
 
 def narrowed(state: InfiniteMPS) -> InfiniteMPS:
-    """Cut where the Schmidt values of all bonds have their widest gap, which splits no multiplet."""
+    """Cut at the widest gap in the Schmidt values of all bonds, which splits no multiplet."""
     if state.chi <= _CHI[1]:
         return state
     bonds = [state.schmidt_values(bond) for bond in range(state.cell)]

@@ -1,7 +1,6 @@
 """From a ground state to its named phase."""
 
 from collections.abc import Sequence
-from mpsqcnn.operators.mpo import MPO
 from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -13,6 +12,7 @@ from mpsqcnn.groundstate.origin import Origin
 from mpsqcnn.groundstate.result import GroundState
 from mpsqcnn.groundstate.series import Sample
 from mpsqcnn.groundstate.solver import solved
+from mpsqcnn.operators.mpo import MPO
 from mpsqcnn.phases.gapless import gapless_phase
 from mpsqcnn.phases.gapped import continuous_order, gapped_phase
 from mpsqcnn.phases.result import Phase, unresolved
@@ -36,7 +36,7 @@ def identify(found: GroundState[MPS] | MPS) -> Phase:
 
     Returns a `Phase`. A gapped one is named by its broken symmetries and by the projective class
     of the rest (Chen, Gu and Wen, arXiv:1008.3745). If the solver did not converge, the chain is
-    solved again at a series of χ up to 256. That takes seconds, and shows a central charge or a gap.
+    solved again at a series of χ up to 256. That takes seconds, and shows c or a gap.
 
     >>> import mpsqcnn as mq
     >>> found = identify(mq.ground_state(mq.Hamiltonian({"S0.S1": 1, "S0.S2": 0.5})))
@@ -88,7 +88,9 @@ def _identified(given: MPS) -> Phase:
     length = state.correlation_length(ROUGHLY)
     if origin.outcome is Outcome.SETTLED or state.accuracy * max(length, 1) < _RESOLVED:
         return _settled_phase(state, parent, origin.ties)
-    return unresolved(f"the entropy saturates, so the chain seems gapped, but {origin.outcome.value}")
+    return unresolved(
+        f"the entropy saturates, so the chain seems gapped, but {origin.outcome.value}"
+    )
 
 
 def _settled_phase(state: InfiniteMPS, parent: MPO, ties: Sequence[InfiniteMPS]) -> Phase:

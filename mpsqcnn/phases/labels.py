@@ -8,7 +8,7 @@ from mpsqcnn.operators.invariance import require_symmetry, shortest_translation
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.order.fidelity import Verdict, overlap
 from mpsqcnn.order.invariants import has_invariant, invariant_from, overlap_with_image
-from mpsqcnn.phases.gapped import gapped_phase, narrowed
+from mpsqcnn.phases.gapped import gapped_phase, narrowed, symmetric_side
 from mpsqcnn.phases.identification import identify, is_pursued
 from mpsqcnn.states.finite import infinite_part
 from mpsqcnn.states.infinite import InfiniteMPS
@@ -53,7 +53,11 @@ def finite_entanglement_phase(state: MPS, group: Symmetry | None, unbroken: bool
     judged = branch.with_accuracy(_FAINT_ORDER / max(1, branch.correlation_length()))
     if group is None:
         assert branch.parent
-        return gapped_phase(judged, branch.parent).label
+        return (
+            symmetric_side(judged, branch.parent)
+            if unbroken
+            else gapped_phase(judged, branch.parent).label
+        )
     step = shortest_translation(branch.parent) if branch.parent and not unbroken else 0
     return _branch_phase(judged, group, step, unbroken)
 

@@ -16,35 +16,9 @@ from mpsqcnn.phases.breaking import Stabiliser
 from mpsqcnn.phases.order_parameter import OrderParameter
 from mpsqcnn.phases.projective import COMMUTATOR, FULL_TURN, SQUARE, BondInvariant
 
-_THEORIES = {
-    Fraction(1, 2): "Ising",
-    Fraction(7, 10): "tricritical Ising",
-    Fraction(4, 5): "three-state Potts",
-    Fraction(1): "Luttinger liquid",
-    Fraction(3, 2): "gapless",
-    Fraction(8, 5): "gapless",
-    **{Fraction(halves, 2): "gapless" for halves in range(4, 13)},
-}
-_NEAR = 1.5  # error bars, within which a central charge is named
 _PURE = 0.999  # the share of an order that makes it one axis, or one wave
 _MOST_SITES_IN_A_DENSITY = 24
 _WHOLE = 1e-3  # how far a quantised density may be from its fraction
-
-
-def nearest_theory(charge: float, error: float) -> Fraction | None:
-    """The exact c of the usual theory that fits. Free fermions and bosons are the likelier."""
-
-    def distance(exact: Fraction) -> float:
-        return abs(charge - exact) * (1 if exact.denominator <= 2 else 2)
-
-    fitting = [exact for exact in _THEORIES if abs(charge - exact) <= _NEAR * error]
-    return min(fitting, key=distance, default=None)
-
-
-def gapless_name(exact: Fraction | None, is_floating: bool) -> str:
-    if exact is None:
-        return "gapless"
-    return f"{'floating' if is_floating and exact == 1 else _THEORIES[exact]}, c = {exact}"
 
 
 def ordered_name(stabiliser: Stabiliser, order: OrderParameter | None) -> str:
@@ -53,7 +27,10 @@ def ordered_name(stabiliser: Stabiliser, order: OrderParameter | None) -> str:
         return "isotropic ferromagnet"
     period, on_site = state.period(), not all(map(stabiliser.keeps, stabiliser.group.elements))
     particles = any(site.kind not in ("spin", "clock", "qudit") for site in state.pattern)
-    name, usual = f"period-{period} order" if period > 1 and order and order.wave_vector else "", period
+    name, usual = (
+        f"period-{period} order" if period > 1 and order and order.wave_vector else "",
+        period,
+    )
     if order and order.sites == 1:
         if not order.wave_vector:
             name, usual = "" if particles else f"ferromagnet{_axis(order)}", 2
@@ -124,6 +101,8 @@ def trivial_name(stabiliser: Stabiliser) -> str:
     if not group.conserves(operators):
         return "trivial"
     starts = range(group.cell)
-    mean = np.mean([np.vdot(state.density_matrix(1, k), operators[k % group.period]) for k in starts])
-    density = Fraction(mean.real).limit_denominator(_MOST_SITES_IN_A_DENSITY)
+    mean = np.mean(
+        [np.vdot(state.density_matrix(1, k), operators[k % group.period]) for k in starts]
+    )
+    density = Fraction(float(mean.real)).limit_denominator(_MOST_SITES_IN_A_DENSITY)
     return f"trivial, {name} = {density}" if density and abs(density - mean) < _WHOLE else "trivial"

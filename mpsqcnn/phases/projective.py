@@ -29,11 +29,21 @@ _MOST_CHARGES = 4  # whose sums and differences are tried
 
 
 class BondInvariant(NamedTuple):
-    """The phase exp(2πi·`turns`) of a relation between the `elements`."""
+    """The phase that a relation between the `elements` has on the bond."""
 
     kind: str
     elements: tuple[Element, ...]
-    turns: Fraction
+    measured: complex
+
+    @property
+    def turns(self) -> Fraction:
+        """That phase over 2π."""
+        if abs(self.measured - 1) < _SNAP:
+            return Fraction(0)
+        turns = Fraction(np.angle(self.measured) / (2 * np.pi)).limit_denominator(_LARGEST_ORDER)
+        if abs(self.measured - np.exp(2j * np.pi * float(turns))) > _SNAP:
+            raise UndecidedError
+        return turns % 1
 
     @property
     def value(self) -> complex:
@@ -60,7 +70,7 @@ def bond_invariants(stabiliser: Stabiliser) -> list[BondInvariant]:
     """All on bond 0, in an order that depends on the group alone."""
     kept = stabiliser.on_site
     marks = fingerprints([each.operation.element for each in kept])
-    order = np.lexsort([marks, [_support(each.operation.element) for each in kept]])
+    order = sorted(range(len(kept)), key=lambda k: (_support(kept[k].operation.element), marks[k]))
     unitary, antiunitary = (
         [kept[k] for k in order if k and kept[k].operation.element.antiunitary == kind]
         for kind in (False, True)
@@ -88,13 +98,6 @@ def _is_identity(element: Element) -> bool:
     return not _support(element)
 
 
-def _turns(measured: complex) -> Fraction:
-    turns = Fraction(np.angle(measured) / (2 * np.pi)).limit_denominator(_LARGEST_ORDER)
-    if abs(measured - np.exp(2j * np.pi * float(turns))) > _SNAP:
-        raise UndecidedError
-    return turns % 1
-
-
 def _commutators(kept: Sequence[Kept]) -> Iterator[BondInvariant]:
     """Taken on the leading Schmidt state, where U is most accurate."""
     if len(kept) < 2:
@@ -109,7 +112,7 @@ def _commutators(kept: Sequence[Kept]) -> Iterator[BondInvariant]:
     columns = np.einsum("gab,hb->gha", matrices, matrices[:, :, 0])
     phases = np.einsum("gha,hga->gh", columns, columns.conj())
     for g, h in np.argwhere(np.triu(commute, 1)):
-        yield BondInvariant(COMMUTATOR, (elements[g], elements[h]), _turns(phases[g, h]))
+        yield BondInvariant(COMMUTATOR, (elements[g], elements[h]), phases[g, h])
 
 
 def _squares(kept: Sequence[Kept]) -> Iterator[BondInvariant]:
@@ -118,19 +121,19 @@ def _squares(kept: Sequence[Kept]) -> Iterator[BondInvariant]:
     longer = []
     for element, square in squares:
         if _is_identity(square.operation.element):
-            yield BondInvariant(SQUARE, (element,), _turns(square.matrix[0, 0]))
+            yield BondInvariant(SQUARE, (element,), square.matrix[0, 0])
         else:
             longer.append((element, square))
     for (first, one), (second, other) in product(longer, repeat=2):
         if _is_identity(one.operation.element * other.operation.element):
             measured = one.matrix[0] @ other.matrix[:, 0]
-            yield BondInvariant(_TWO_SQUARES, (first, second), _turns(measured))
+            yield BondInvariant(_TWO_SQUARES, (first, second), measured)
 
 
 def _mirror_squares(mirrors: Sequence[Kept]) -> Iterator[BondInvariant]:
     for operation, matrix in mirrors:
         if not operation.element.antiunitary and _is_identity(composed(operation, operation)[0]):
-            yield BondInvariant(_MIRROR, (operation.element,), _turns(matrix[0] @ matrix[:, 0].conj()))
+            yield BondInvariant(_MIRROR, (operation.element,), matrix[0] @ matrix[:, 0].conj())
 
 
 def _full_turns(stabiliser: Stabiliser, mirrors: Sequence[Kept]) -> Iterator[BondInvariant]:
@@ -147,7 +150,7 @@ def _full_turns(stabiliser: Stabiliser, mirrors: Sequence[Kept]) -> Iterator[Bon
     fractions = np.array([_edge_charge(charge, stabiliser) for charge in charges])
     for weights in product((0, 1, -1), repeat=len(charges)):
         if weights > (0,) * len(charges) and abs(weights @ free).max() < _EXACT:
-            yield BondInvariant(FULL_TURN, (), _turns(np.exp(2j * np.pi * (weights @ fractions))))
+            yield BondInvariant(FULL_TURN, (), np.exp(2j * np.pi * (weights @ fractions)))
 
 
 def _unconstrained(charge: list[Array], stabiliser: Stabiliser, mirrors: Sequence[Kept]) -> Array:
@@ -181,4 +184,7 @@ def _edge_charge(charge: list[Array], stabiliser: Stabiliser) -> float:
         raise UndecidedError
     form, basis = schur(kept.matrix, output="complex")
     weights = stabiliser.state.schmidt_values(0) ** 2 @ abs(basis) ** 2
-    return float(weights @ np.angle(form[weights.argmax(), weights.argmax()] / form.diagonal())) / angle
+    return (
+        float(weights @ np.angle(form[weights.argmax(), weights.argmax()] / form.diagonal()))
+        / angle
+    )

@@ -1,11 +1,11 @@
 """A named phase, with its evidence."""
 
+from cmath import phase as angle
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 from math import inf, pi, tau
-from fractions import Fraction
-from cmath import phase as angle
 from textwrap import fill
 
 from mpsqcnn._support.arrays import Array
@@ -99,4 +99,6 @@ def _angle(radians: float | None) -> str:
 
 
 def _root(value: complex) -> str:
-    return "−1" if value == -1 else f"exp({2 * Fraction(angle(value) / tau).limit_denominator(99)} πi)"
+    return (
+        "−1" if value == -1 else f"exp({2 * Fraction(angle(value) / tau).limit_denominator(99)} πi)"
+    )

@@ -12,6 +12,7 @@ import numpy as np
 
 from mpsqcnn.groundstate.algorithms.dmrg import FIRST_CHI
 from mpsqcnn.groundstate.origin import Origin
+from mpsqcnn.groundstate.rivals import SAME_ENERGY
 from mpsqcnn.groundstate.series import (
     Sample,
     Series,
@@ -21,19 +22,20 @@ from mpsqcnn.groundstate.series import (
     ordered_series,
     symmetric_series,
 )
+from mpsqcnn.phases.theories import flows_to_a_theory
 from mpsqcnn.states.infinite import InfiniteMPS
 
-_LONG = 200  # sites: a slope that holds up to here rules out any true ξ below 300, and most to 1000
+_LONG = 150  # sites: a slope that holds up to here rules out a true ξ of 300, and most up to 800
+_LONGER = 1.35  # times that, where c is 1 or more and so needs a longer lever
 _SHORTEST = 40  # sites, where χ runs out first; the slope must then hold twice as well
-_PARTNER_LENGTH = 100  # sites, which suffice for a second series that only corrects the first
+_PARTNER_LENGTH = 70  # sites, which suffice for a second series that only corrects the first
 _CAT = 1e5  # sites: a length that only two branches give at these χ
 _WINDOW, _LEAST_SPAN, _LEAST_SAMPLES = 12, 2.8, 4  # ratios of ξ, and samples, in one fit
 _DRIFT = 0.14  # of c, between the last samples and all: twice the scatter of a critical chain
 _GROWTH = 0.3  # of κ: a cat grows faster than c allows, and a gapped state more slowly
 _SATURATED = 0.33  # a slope that no unitary theory has
 _FALLING = 0.8  # of the fit's slope, at the last χ
-_SYSTEMATIC = 0.015  # of c: what corrections to scaling leave where the samples lie on a line
-_WRONG_STATE = 0.1  # over ξ², per site: an energy this far above the solver's is another state's
+_SYSTEMATIC = 0.045  # of c: what corrections to scaling leave at `_LONG`, with samples on one line
 _MINIMAL = 0.9  # below this c, a theory is a minimal model
 _OPEN_ERROR = 0.3  # in c: an open chain must single out one number of Fermi seas
 
@@ -87,7 +89,7 @@ def _averaged(symmetric: Scaling, ordered: Scaling) -> Scaling:
     arXiv:1002.4353), which at the tricritical Ising point is only 1/5.
     """
     ends = symmetric.central_charge, ordered.central_charge
-    error = hypot(symmetric.error / 2, ordered.error / 2, (ends[0] - ends[1]) / 4)
+    error = hypot(symmetric.error / 2, ordered.error / 2, (ends[0] - ends[1]) / 2)
     return symmetric._replace(central_charge=sum(ends) / 2, error=error)
 
 
@@ -98,17 +100,19 @@ def _followed(
     samples, fit = list[Sample](), None
     for sample in _rising(series):
         samples.append(sample)
-        is_ground = origin is None or _is_as_low(sample, origin)
         if len(samples) > 2 and 6 * _slope(samples[-3:]) < _SATURATED:
-            return Saturation(sample) if is_ground else None
+            return Saturation(sample) if _is_as_low(samples, origin) else None
         fit = _fitted(samples)
-        if fit and fit.length >= length and fit.is_steady():
-            return fit if is_ground else None
+        longer = _LONGER if fit and fit.central_charge > _MINIMAL else 1
+        if fit and fit.length >= longer * length and fit.is_steady():
+            return fit if _is_as_low(samples, origin) else None
         if sample.correlation_length > _WINDOW * _LONG and fit:
             return None
-    if not (samples and is_ground):
+    if not (samples and _is_as_low(samples, origin)):
         return None
-    if fit and fit.length >= _SHORTEST and fit.is_steady(2):
+    if fit and fit.length >= length and fit.is_steady():
+        return fit
+    if fit and fit.length >= _SHORTEST and fit.is_steady(2) and flows_to_a_theory(*fit[:2]):
         return fit
     if samples[-1].is_exact or (fit and fit.drift < _FALLING - 1):
         return Saturation(samples[-1])
@@ -123,10 +127,12 @@ def _rising(series: Series) -> Iterator[Sample]:
             yield sample
 
 
-def _is_as_low(sample: Sample, origin: Origin) -> bool:
-    margin = _WRONG_STATE * origin.problem.weakest / max(sample.correlation_length, _SHORTEST) ** 2
-    target = origin.scaled_energy + margin
-    return sample.run.energy < target or sample.lowest_energy() < target
+def _is_as_low(samples: Sequence[Sample], origin: Origin | None) -> bool:
+    """Whether the series is on its way to the solver's energy, and so is of the ground state."""
+    if origin is None:
+        return True
+    energies = [sample.run.energy for sample in samples[-3:]]
+    return energies[-1] - (max(energies) - energies[-1]) < origin.scaled_energy + SAME_ENERGY
 
 
 def _incommensurate(samples: Sequence[Sample]) -> Scaling | None:
@@ -157,7 +163,8 @@ def _fitted(samples: Sequence[Sample]) -> Scaling | None:
     plain, charge = _slope(samples), 6 * float(slope)
     if min(charge, 6 * plain) < _SATURATED:
         return None
-    error = hypot(12 * sqrt(covariance[0, 0]), charge - 6 * plain, _SYSTEMATIC * charge)
+    systematic = _SYSTEMATIC * charge * sqrt(max(_LONG / longest, 1))
+    error = hypot(12 * sqrt(covariance[0, 0]), charge - 6 * plain, systematic)
     exponent = log(longest / lengths[0]) / log(bonds[-1] / bonds[0] + 1e-9)
     expected = 6 / (charge * (sqrt(12 / charge) + 1))
     return Scaling(charge, error, samples, _slope(samples[-3:]) / plain - 1, exponent / expected)

@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.plotting.results import Results
-from mpsqcnn.plotting.style import COLOURS, MARKERS, label_colours, plain, symbol
+from mpsqcnn.plotting.style import COLOURS, MARKERS, label_colours, phase_colours, plain, symbol
 
+_SHORT_NAME = 12  # letters, of which a legend holds six in a row
 EXPECTATIONS = "expectations"
 EXACT: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 0.8, "marker": ""}
 
@@ -22,7 +23,7 @@ def draw_lines(results: Results) -> Figure:
     names = [*outline.votes, *[EXPECTATIONS] * bool(outline.expectations), *outline.measurements]
     count = len(names)
     figure = Figure((5.6, 1.3 + 1.7 * count))
-    strips = int(bool(outline.symmetry) or not names)
+    strips = int(results.has_phases or not names)
     ratios = [0.22] * strips + [1] * count
     rows = figure.subplots(len(ratios), sharex=True, height_ratios=ratios, squeeze=False)[:, 0]
     if strips:
@@ -47,7 +48,7 @@ def line_panel(axes: Axes, results: Results, name: str) -> None:
             column = f"{prefix}p_{label}"
             _line(axes, table, parameter, column, color=colour, marker=marker, label=plain(label))
         axes.set_ylabel("probability")
-        axes.set_title(plain(f"QCNN {name}"), loc="left")
+        axes.set_title(plain(outline.network_title(name)), loc="left")
     elif name == EXPECTATIONS:
         for column in outline.expectations:
             _line(axes, table, parameter, column, label=plain(column))
@@ -71,10 +72,12 @@ def phase_strip(axes: Axes, results: Results) -> None:
     """The invariants' phase as a band of colour, with its legend above."""
     outline, table = results.outline, results.table
     edges = cell_edges(table[outline.swept[0]].to_numpy())
-    for label, colour in COLOURS.items():
-        if len(where := np.flatnonzero(table["phase"] == label)):
-            spans = list(zip(edges[where], np.diff(edges)[where], strict=True))
-            axes.broken_barh(spans, (0, 1), color=colour, linewidth=0.2, label=label)
+    names = results.legend_names()
+    colours = phase_colours(table["phase"], names)
+    for name in dict.fromkeys(names):
+        where = np.flatnonzero(names == name)
+        spans = list(zip(edges[where], np.diff(edges)[where], strict=True))
+        axes.broken_barh(spans, (0, 1), color=colours[name], linewidth=0.2, label=plain(name))
     for number, value in enumerate(outline.known_transitions):
         axes.axvline(value, **EXACT, label=None if number else "exact")
     if results.transitions is not None and len(found := results.transitions):
@@ -88,7 +91,7 @@ def phase_strip(axes: Axes, results: Results) -> None:
     axes.legend(
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=6,
+        ncols=6 if max(map(len, colours)) < _SHORT_NAME else 3,
         borderaxespad=0,
         columnspacing=1,
         handlelength=1.4,

@@ -15,7 +15,7 @@ from matplotlib.patches import Patch, Polygon, Rectangle
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.plotting.lines import EXACT, cell_edges
 from mpsqcnn.plotting.results import Results
-from mpsqcnn.plotting.style import COLOURS, label_colours, plain, symbol
+from mpsqcnn.plotting.style import label_colours, phase_colours, plain, symbol
 
 _CORNERS = np.array([[0, 0], [0.5, np.sqrt(3) / 2], [1, 0]])
 _PALEST = 0.15
@@ -30,7 +30,7 @@ def draw_maps(results: Results) -> Figure:
     outline, chart = results.outline, Chart(results)
     names = [
         *outline.votes,
-        "phase" if outline.symmetry else "entropy",
+        "phase" if results.has_phases else "entropy",
         *outline.expectations,
         *outline.measurements,
     ]
@@ -40,7 +40,9 @@ def draw_maps(results: Results) -> Figure:
     for number, name in enumerate(names, 1):
         chart.panel(figure.add_subplot(rows, columns, number), name)
     handles = chart.legend_handles()
-    figure.legend(handles=handles, loc="outside lower center", ncols=len(handles) or 1)
+    figure.legend(
+        handles=handles, loc="outside lower center", ncols=min(len(handles), 2 * columns) or 1
+    )
     figure.suptitle(plain(outline.title))
     return figure
 
@@ -57,9 +59,8 @@ class Chart:
         self._cells = _hexagons(self._centres) if self._triangle else _rectangles(points)
         self._shown: dict[str, str] = {}
         failed = ~self._table["converged"].astype(bool)
-        self._unresolved = (
-            self._table["phase"] == "unresolved" if self._outline.symmetry else failed
-        )
+        self._unresolved = self._table["phase"] == "unresolved" if results.has_phases else failed
+        self._names = results.legend_names()[self._table.index]
 
     def panel(self, axes: Axes, name: str) -> None:
         """A trained network's vote, the phase, or one column."""
@@ -71,13 +72,14 @@ class Chart:
             self._values(axes, name)
 
     def _phases(self, axes: Axes) -> None:
-        labels = self._table["phase"]
-        self._shown |= {label: COLOURS[label] for label in COLOURS if (labels == label).any()}
-        self._fill(axes, facecolors=[COLOURS[label] for label in labels])
+        colours = phase_colours(self._table["phase"], self._names)
+        self._shown |= colours
+        self._fill(axes, facecolors=[colours[name] for name in self._names])
         if self._transitions is not None and len(self._transitions):
             found = self._placed(self._transitions[self._outline.swept].to_numpy(float))
             axes.plot(*found.T, "o", color="black", markerfacecolor="white", markersize=2.5)
-        axes.set_title(plain(f"phase, from the {self._outline.symmetry or 'missing'} invariants"))
+        symmetry = self._outline.symmetry
+        axes.set_title(plain(f"phase, from the {symmetry} invariants") if symmetry else "phase")
 
     def _votes(self, axes: Axes, network: str) -> None:
         """The colour of the winning label, paler where its lead over the next is smaller."""
@@ -91,7 +93,8 @@ class Chart:
         strength = np.where(lead > 0, _PALEST + (1 - _PALEST) * np.minimum(lead / full, 1), 0)
         shades = np.array([to_rgb(colour) for colour in colours.values()])[winners]
         self._fill(axes, facecolors=1 - strength * (1 - shades))
-        axes.set_title(plain(f"QCNN {network}"), loc="center" if self._triangle else "left", y=1)
+        title = plain(self._outline.network_title(network))
+        axes.set_title(title, loc="center" if self._triangle else "left", y=1)
         key = axes.inset_axes(
             (0.76, 0.78, 0.22, 0.09) if self._triangle else (0.74, 1.08, 0.22, 0.05)
         )

@@ -1,7 +1,9 @@
 """One look for every picture: the Okabe–Ito colours, which colour-blind readers can tell apart."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
+from itertools import cycle
 from typing import Any
 
 import matplotlib as mpl
@@ -18,8 +20,16 @@ COLOURS = {
     "trivial": SERIES[1],
     "SPT": SERIES[2],
     "other": SERIES[3],
+    "gapless": SERIES[4],
     "unsuccessful": "#555555",
     "unresolved": "#DDDDDD",
+}
+# Further phases of one label, from Paul Tol's colours, which suit the same readers
+_SHADES = {
+    "SB": (SERIES[5], "#332288", "#77AADD", "#225555", "#BBCCEE"),
+    "trivial": ("#F0E442", "#997700", "#EECC66", "#663333"),
+    "SPT": ("#99DD99", "#117733", "#999933", "#CCDDAA"),
+    "gapless": ("#882255", "#222222", "#EE99AA", "#AA4499"),
 }
 _SYMBOLS = {
     "lam": r"$\lambda$",
@@ -75,6 +85,15 @@ def label_colours(labels: Sequence[str]) -> dict[str, str]:
     """The usual colour of each usual label, and unused ones for the user's own."""
     spare = (colour for colour in SERIES if colour not in {COLOURS.get(label) for label in labels})
     return {label: COLOURS.get(label) or next(spare) for label in labels}
+
+
+def phase_colours(labels: Iterable[str], names: Iterable[str]) -> dict[str, str]:
+    """A colour for each name, in the order of the labels. The commonest gets its label's own."""
+    counts, colours = Counter(zip(labels, names, strict=True)), dict[str, str]()
+    for label, colour in COLOURS.items():
+        own = [name for (its_label, name), _ in counts.most_common() if its_label == label]
+        colours |= zip(own, cycle([colour, *_SHADES.get(label, ())]), strict=False)
+    return colours
 
 
 def save_picture(figure: Figure, stem: PathLike, pdf: bool = False) -> None:

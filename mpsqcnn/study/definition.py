@@ -1,6 +1,7 @@
 """What a study file means."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -26,13 +27,12 @@ from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.study.columns import RESERVED, require_distinct, require_distinct_transitions
 from mpsqcnn.study.family import Family
 from mpsqcnn.study.grid import Point
-from mpsqcnn.study.measurements import Call, Measurement, Network, Phase
+from mpsqcnn.study.measurements import Call, Measurement, Network
+from mpsqcnn.study.naming import Naming
+from mpsqcnn.study.networks import USUAL_NETWORKS, Basis, reversal_bases
 from mpsqcnn.study.study_file import StudyFile
 
-_USUAL_NETWORKS: dict[str, tuple[str, ...]] = {
-    "time-reversal": ("time-reversal-8",),
-    "z2xz2t": ("z2xz2t-8",),
-}
+logger = logging.getLogger("mpsqcnn")
 
 
 class Study:
@@ -63,15 +63,14 @@ class Study:
         self.length = self.solver["length"] or example.length
         # Whatever is linear in the couplings holds at all points if it holds at these.
         self._spanning = {points[k]: built[points[k]] for k in spanning(list(built.values()))}
-        circuits = self._circuits(folder, example.sites)
-        self.symmetry = self._symmetry(circuits, example.sites)
-        self.circuits = self._usual_circuits(example.sites) if file.networks is None else circuits
+        self.circuits, self.bases = self._circuits(folder, example.sites), dict[str, Basis]()
+        self.symmetry = self._named_symmetry(example.sites)
         self._require_symmetries(self._spanning)
+        if file.networks is None:
+            self.circuits = {name: load_circuit(name) for name in self._usual_networks(example)}
         self._require_solvable(built)
         self.columns = self._columns(example)
         self.refine = None if file.refine is None else real_number("refine", file.refine, 1e-9, 1e9)
-        if self.refine and not self.symmetry:
-            raise InputError("refine follows the phase, which needs a symmetry")
         if self.refine:
             require_distinct_transitions(self.grid.swept)
 
@@ -136,27 +135,51 @@ class Study:
             raise InputError(f"networks act on qubits, but this chain has {describe(sites)} sites")
         return circuits
 
-    def _symmetry(self, circuits: dict[str, Circuit], sites: Sites) -> Symmetry | None:
+    def _named_symmetry(self, sites: Sites) -> Symmetry | None:
+        """The one that `phase` is judged under, if not all of each Hamiltonian's."""
         given = self.file.symmetry
-        if given is None:
-            usual = "time-reversal" if all(site.kind == "spin" for site in sites) else None
-            theirs = next((c.symmetry for c in circuits.values() if c.symmetry), usual)
-            given = self.model.symmetry if self.model else theirs
+        if given is None and self.model and self.model.labels_by_symmetry:
+            given = self.model.symmetry
         if isinstance(given, Mapping):
             return SymmetryTable.checked(given, "symmetry").symmetry(sites)
         return None if str(given).strip().lower() == "none" else as_symmetry(given, sites)
 
-    def _usual_circuits(self, sites: Sites) -> dict[str, Circuit]:
-        usual = {as_symmetry(symmetry): names for symmetry, names in _USUAL_NETWORKS.items()}
-        if self.model and self.model.symmetry:
-            usual[as_symmetry(self.model.symmetry, sites)] = self.model.networks
-        names = usual.get(self.symmetry, ()) if self.symmetry else ()
-        return {name: load_circuit(name) for name in names}
+    def _measured_symmetry(self, sites: Sites) -> Symmetry | None:
+        """The one that order parameters take, unless they name their own."""
+        theirs = (c.symmetry for n, c in self.circuits.items() if n not in self.bases)
+        given = (
+            self.symmetry
+            or (self.model and self.model.symmetry)
+            or next(filter(None, theirs), None)
+        )
+        return as_symmetry(given, sites) if given else None
+
+    def _usual_networks(self, example: Hamiltonian) -> Sequence[str]:
+        """Those of the model or of the named symmetry, or else one whose symmetry H has."""
+        model, sites = self.model, example.sites
+        own = model and model.labels_by_symmetry and model.symmetry
+        if model and own and self.symmetry == as_symmetry(own, sites):
+            return model.networks
+        if any(site.name != "spin-1/2" for site in sites):
+            return ()
+        for symmetry, name in USUAL_NETWORKS.items():
+            if self.symmetry == as_symmetry(symmetry):
+                return [name]
+        if self.symmetries is NO_COMMON_CHAIN:
+            return ()
+        name = USUAL_NETWORKS["time-reversal"]
+        mpos = [hamiltonian.leading_terms for hamiltonian in self._spanning.values()]
+        for basis in reversal_bases(mpos, self.symmetries.elements):
+            if basis:
+                self.bases[name] = basis
+                logger.warning("the network %s is applied in another basis, %s", name, basis.words)
+            return [name]
+        return ()
 
     def _require_symmetries(self, built: dict[Point, Hamiltonian]) -> None:
         users = {c.symmetry: f"the network {n}" for n, c in self.circuits.items() if c.symmetry}
         if self.symmetry:
-            users[self.symmetry] = 'the study, which may name another symmetry or "none"'
+            users[self.symmetry] = "the study, which may name another symmetry or none"
         for symmetry, user in users.items():
             for point, hamiltonian in built.items():
                 if term := breaking_term(hamiltonian, symmetry):
@@ -168,10 +191,15 @@ class Study:
     def _columns(self, example: Hamiltonian) -> dict[str, Measurement]:
         """Each measurement under the name that starts its columns. The first network's is empty."""
         length = self.length
-        networks = {name: Network(c, self.file.evaluation) for name, c in self.circuits.items()}
+        rotations = {name: basis.rotation for name, basis in self.bases.items()}
+        networks = {
+            name: Network(circuit, self.file.evaluation, rotations.get(name))
+            for name, circuit in self.circuits.items()
+        }
         usual = {name: name for name in ("entropy", "correlation_length")[: 1 if length else 2]}
         texts = usual | self.measurements
-        calls = {name: Call(text, self.symmetry) for name, text in texts.items()}
+        symmetry = self._measured_symmetry(example.sites)
+        calls = {name: Call(text, symmetry) for name, text in texts.items()}
         first = next((name for name, c in self.circuits.items() if isinstance(c, QCNN)), None)
         claims = [
             *(("measurement", name, call.parts) for name, call in calls.items()),
@@ -192,6 +220,6 @@ class Study:
                 calls[name](trial)
             except (InputError, TypeError) as error:
                 raise InputError(f"the measurement {text}: {error}") from None
-        columns: dict[str, Measurement] = {"phase": Phase(self.symmetry)} if self.symmetry else {}
+        columns: dict[str, Measurement] = {"phase": Naming(self.symmetry)}
         columns |= {"" if name == first else name: network for name, network in networks.items()}
         return columns | calls

@@ -18,9 +18,8 @@ from mpsqcnn._support.tables import Table
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.circuits.network import QCNN
 from mpsqcnn.circuits.shots import majority_vote
-from mpsqcnn.operators.symmetry import Symmetry
+from mpsqcnn.operators.symmetry import Element, Symmetry
 from mpsqcnn.order import invariants, strings, swaps
-from mpsqcnn.phases.labels import finite_entanglement_phase, phase
 from mpsqcnn.simulation.light_cone import DeviceNoise
 from mpsqcnn.states.extrapolation import Length, extrapolated_length
 from mpsqcnn.states.finite import infinite_part
@@ -148,27 +147,6 @@ def _suits(name: str, symmetry: Symmetry) -> bool:
     return kinds == ([False, False] if name == "haegeman_order" else [True])
 
 
-@dataclass(frozen=True)
-class Phase:
-    """The invariants' label, or for a state of fixed χ both that refinement may need."""
-
-    symmetry: Symmetry
-    fixed_chi: bool = False
-    parts = ("phase",)
-
-    @property
-    def key(self) -> str:
-        return digest(__version__, "phase", self.symmetry.to_record(), self.fixed_chi)
-
-    def __call__(self, state: MPS) -> Cells:
-        if not self.fixed_chi:
-            return {"phase": phase(state, self.symmetry)}
-        return {
-            "phase": finite_entanglement_phase(state, self.symmetry, unbroken=False),
-            "unbroken": finite_entanglement_phase(state, self.symmetry, unbroken=True),
-        }
-
-
 class Evaluation(Table):
     """How a study's networks are evaluated."""
 
@@ -188,6 +166,7 @@ class Network:
 
     circuit: Circuit
     evaluation: Evaluation
+    rotation: Element | None = None  # of the state, into the basis of the circuit's symmetry
     key: str = field(init=False)
 
     def __post_init__(self) -> None:
@@ -195,9 +174,9 @@ class Network:
         symmetry = circuit.symmetry and circuit.symmetry.to_record()
         labels = circuit.labels if isinstance(circuit, QCNN) else None
         described = circuit.qubits, circuit.gates, circuit.readout, circuit.basis, symmetry, labels
-        object.__setattr__(
-            self, "key", digest(__version__, described, self.evaluation.model_dump())
-        )
+        turns = self.rotation.matrices if self.rotation else ()
+        key = digest(__version__, described, self.evaluation.model_dump(), *turns)
+        object.__setattr__(self, "key", key)
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -212,7 +191,7 @@ class Network:
             _KEPT_CIRCUITS.clear()
         circuit, settings = _KEPT_CIRCUITS.setdefault(self.key, self.circuit), self.evaluation
         output = circuit.evaluate(
-            state,
+            state.transformed(self.rotation) if self.rotation else state,
             "probabilities" if isinstance(circuit, QCNN) else "expectation",
             noise=DeviceNoise(settings.depolarising, settings.readout),
             tolerance=settings.tolerance,

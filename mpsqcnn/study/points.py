@@ -12,6 +12,7 @@ from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
 from mpsqcnn.study.measurements import Cells, Measurement
+from mpsqcnn.study.naming import Naming
 from mpsqcnn.study.store import Record, Store, point_key
 
 _NEIGHBOURS = 4  # states of the latest points, of which the nearest is one more start
@@ -85,7 +86,9 @@ def _work(task: _Task) -> Record:
     if task.verbose and not _solver_log.isEnabledFor(logging.INFO):  # in a process of its own
         logging.basicConfig(format="mpsqcnn, worker %(process)d: %(message)s")
         _solver_log.setLevel(logging.INFO)
-    record = task.stored or _solved(task.job, task.neighbour)
+    record = task.stored
+    if not record or _needs_its_run(record, task.job):
+        record = _solved(task.job, task.neighbour)
     for measurement in task.job.measurements:
         if measurement.key not in record.measured and record.state:
             try:
@@ -97,7 +100,15 @@ def _work(task: _Task) -> Record:
                     record.solved["note"] += f"; {error}" * (
                         str(error) not in record.solved["note"]
                     )
+    if record.state:
+        record.state.origin = None  # it need not travel back
     return record
+
+
+def _needs_its_run(record: Record, job: Job) -> bool:
+    """A phase that the solver left open is pursued from the run, which no file keeps."""
+    namings = (m for m in job.measurements if isinstance(m, Naming) and not m.fixed_chi)
+    return bool(record.solved["note"]) and any(m.key not in record.measured for m in namings)
 
 
 def _solved(job: Job, neighbour: MPS | None) -> Record:

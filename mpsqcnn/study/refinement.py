@@ -1,8 +1,8 @@
 """Bisection of the places where the phase changes.
 
 Converged points cannot come arbitrarily close to a continuous transition. Once bisection meets an
-unresolved one, it goes on with states of fixed χ, which fall on one side even there. The place
-where they switch moves towards the transition as χ doubles, and that move enters the uncertainty.
+unresolved or gapless one, it goes on with states of fixed χ, which fall on one side even there. The
+place where they switch moves towards the transition as χ doubles, which enters the uncertainty.
 """
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from mpsqcnn.study.grid import Point, rounded
 
 _BONDS = (16, 32, 64)
+_OPEN = "unresolved", "gapless"  # labels that put a point on neither side
 
 
 class Probe(NamedTuple):
@@ -70,9 +71,12 @@ def _searches(
     lines: Sequence[Sequence[Point]], phases: Mapping[Point, str], tolerance: float
 ) -> Iterator[_Search]:
     for line in lines:
-        resolved = [point for point in line if phases[point] != "unresolved"]
-        for low, high in pairwise(resolved):
-            if phases[low] != phases[high]:
+        gapped = [k for k, point in enumerate(line) if phases[point] not in _OPEN]
+        for first, last in pairwise(gapped):
+            low, high = line[first], line[last]
+            # The edges of a gapless phase are not where a label changes.
+            is_thin = [phases[point] for point in line[first:last]].count("gapless") < 2
+            if phases[low] != phases[high] and is_thin:
                 yield _bisect(low, high, phases[low], phases[high], tolerance)
 
 
@@ -88,7 +92,7 @@ def _bisect(low: Point, high: Point, before: str, after: str, tolerance: float) 
             low = middle
         elif label == after:
             high = middle
-        elif label == "unresolved":
+        elif label in _OPEN:
             return [(yield from _bisect_at_fixed_chi(low, high, before, after, tolerance))]
         else:
             first = yield from _bisect(low, middle, before, label, tolerance)

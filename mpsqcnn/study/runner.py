@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from math import nan
 from typing import Any
 
 import pandas as pd
@@ -20,7 +21,8 @@ from mpsqcnn.study.columns import column_name, transition_columns
 from mpsqcnn.study.definition import Study
 from mpsqcnn.study.folder import check_folder, write_results
 from mpsqcnn.study.grid import Point
-from mpsqcnn.study.measurements import Cells, Phase
+from mpsqcnn.study.measurements import Cells
+from mpsqcnn.study.naming import ALWAYS, Naming, told_apart
 from mpsqcnn.study.points import Job, complete
 from mpsqcnn.study.refinement import Probe, Transition, fixed_chi_options, refine
 from mpsqcnn.study.store import Record, Store
@@ -98,6 +100,7 @@ class _Run:
     def __init__(self, study: Study, store: Store, pool: Pool, progress: bool) -> None:
         self._study, self._store, self._pool, self._progress = study, store, pool, progress
         self._rows: dict[Point, Cells] = {}
+        self._marks: dict[Point, Mapping[str, float]] = {}
 
     def solve(self, points: Sequence[Point]) -> None:
         with progress_bar("points", len(points), self._progress) as report:
@@ -120,6 +123,10 @@ class _Run:
 
     def table(self) -> pd.DataFrame:
         rows = [self._rows[point] for point in sorted(self._rows)]
+        names = told_apart(
+            (row["phase_name"], self._marks[p]) for p, row in sorted(self._rows.items())
+        )
+        rows = [row | {"phase_name": name} for row, name in zip(rows, names, strict=True)]
         fullest = max(rows, key=len, default={})
         return pd.DataFrame(
             rows, columns=list(dict.fromkeys(c for row in (fullest, *rows) for c in row))
@@ -128,7 +135,7 @@ class _Run:
     def _phases(self, probes: list[Probe], report: Callable[[int], None]) -> list[str]:
         """Converged probes also become rows of the table."""
         study, jobs = self._study, []
-        at_fixed_chi = [Phase(study.symmetry, fixed_chi=True)] if study.symmetry else []
+        at_fixed_chi = [Naming(study.symmetry, fixed_chi=True)]
         for point, chi, _ in probes:
             hamiltonian = study.hamiltonians.get(point) or study.hamiltonian(point)
             options = study.options(point) if isinstance(hamiltonian, Hamiltonian) else {}
@@ -155,11 +162,15 @@ class _Run:
         except InputError:
             row = dict(zip(study.grid.swept, point, strict=True))
         row |= {"energy": solved.get("energy"), "converged": solved.get("converged", False)}
-        row["phase"] = "unresolved"
+        row |= dict.fromkeys(("phase", *ALWAYS), nan) | dict.fromkeys(
+            ("phase", "phase_name"), "unresolved"
+        )
         for name, measurement in study.columns.items():
-            if name != "phase" or row["converged"]:
-                cells = record.measured.get(measurement.key, {})
-                row |= {column_name(name, part): value for part, value in cells.items()}
+            cells = record.measured.get(measurement.key, {})
+            row |= {column_name(name, part): value for part, value in cells.items()}
+        self._marks[point] = row.pop("marks", {})
+        if note := row.pop("note", ""):
+            solved = solved | {"note": note}
         if study.refine:
             row["refined"] = point not in study.hamiltonians
         self._rows[point] = row | solved | {"error": "; ".join(record.errors)}
@@ -200,4 +211,5 @@ def _outline(study: Study) -> Outline:
             dict.fromkeys([*study.measurements, *usual * (study.grid.shape == "line")])
         ),
         known_transitions=study.known_transitions,
+        bases={name: basis.words for name, basis in study.bases.items()},
     )

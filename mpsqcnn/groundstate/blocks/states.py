@@ -1,11 +1,11 @@
 """The states that algorithms work on, in mixed canonical form."""
 
-from scipy.special import entr
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import entr
 
 from mpsqcnn._support.arrays import Array, nearest_unitary, thin_svd
 from mpsqcnn.groundstate.blocks.decompositions import dominant_states, isometry, truncation

@@ -17,7 +17,12 @@ from mpsqcnn.operators.detection.components import Components
 from mpsqcnn.operators.detection.equations import Equations
 from mpsqcnn.operators.detection.lie_group import ConnectedGroup
 from mpsqcnn.operators.detection.search import Search
-from mpsqcnn.operators.detection.words import charge_words, conjugated_words, named_patterns, operation_words
+from mpsqcnn.operators.detection.words import (
+    charge_words,
+    conjugated_words,
+    named_patterns,
+    operation_words,
+)
 from mpsqcnn.operators.mpo import MPO
 from mpsqcnn.operators.symmetry import Element
 

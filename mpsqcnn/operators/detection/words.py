@@ -1,6 +1,5 @@
 """Operations that have a name, and words for those that have none."""
 
-from mpsqcnn.operators.symmetry import Element
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
@@ -12,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from mpsqcnn._support.arrays import Array, dagger, is_unitary
 from mpsqcnn.operators.sites import Site, Sites
 from mpsqcnn.operators.spins import spin_operators
+from mpsqcnn.operators.symmetry import Element
 
 _MOST_PATTERNS = 300
 _ALIKE = 1e-6
@@ -120,7 +120,7 @@ def _combination(matrix: Array, site: Site) -> str:
     axis = _spin_axis(matrix, site)
     if axis is None:
         return ""
-    return f"the spin along {_vector(axis)}" if np.linalg.norm(axis) > _ALIKE else "0"
+    return f"the spin along {direction_words(axis)}" if np.linalg.norm(axis) > _ALIKE else "0"
 
 
 def _spin_axis(matrix: Array, site: Site) -> Array | None:
@@ -139,7 +139,7 @@ def _unitary_words(unitary: Array, site: Site) -> str:
     axes = [axis for image in images if (axis := _spin_axis(image, site)) is not None]
     if len(axes) == 3:
         turn = Rotation.from_matrix(np.transpose(axes)).as_rotvec()
-        return f"a rotation by {_angle(float(np.linalg.norm(turn)))} about {_vector(turn)}"
+        return f"a rotation by {_angle(float(np.linalg.norm(turn)))} about {direction_words(turn)}"
     power = unitary
     for order in range(2, 13):
         if abs(np.trace(power := power @ unitary)) > site.dim - _ALIKE:
@@ -156,5 +156,5 @@ def _angle(radians: float) -> str:
     )
 
 
-def _vector(direction: Array) -> str:
+def direction_words(direction: Array) -> str:
     return "({:g}, {:g}, {:g})".format(*(direction / np.linalg.norm(direction)).round(3) + 0.0)
