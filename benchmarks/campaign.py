@@ -1,14 +1,16 @@
-"""Random free-fermion chains of range up to 4: is any both wrong and converged?
+"""Random free-fermion chains of range up to 4: is any state or phase wrong, yet given as right?
 
 python benchmarks/campaign.py [FIRST_SEED [CHAINS [MINUTES]]]
 
-Chains with ξ < 100 are solved at default settings, and one that has not ended after so many minutes
-counts as unconverged. The others, most of them gapless, are solved with χ up to 32.
+Chains with ξ < 100 are solved at default settings. The others, most of them gapless, are solved
+with χ up to 32. A step that has not ended after so many minutes counts as unconverged or unresolved.
 """
 
 import signal
 import sys
 import time
+from fractions import Fraction
+from math import inf
 
 import pandas as pd
 
@@ -18,39 +20,63 @@ from mpsqcnn._support.workers import Pool, worker_count
 
 KINDS = "as drawn", "random basis", "three decades", "three decades, random basis"
 WRONG = {"energy": 1e-7, "ρ": 1e-4}
+SURELY_GAPPED = 300  # a ξ below which no chain may be called gapless
+FLAT = 1e-12  # of the scale: a band at zero energy, which leaves ρ undecided
 
 
 def give_up(*_):
     raise TimeoutError
 
 
+def within(minutes, function):
+    """The function's result or None, and the seconds that it took."""
+    started = time.time()
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, 60 * minutes)
+    try:
+        return function(), time.time() - started
+    except TimeoutError:
+        return None, 60 * minutes
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
 def check(seed, minutes):
     kind = KINDS[seed % len(KINDS)]
     terms, basis = fermions.random_chain(seed, "decades" in kind, "basis" in kind)
     exact = fermions.FreeChain(terms)
-    row = {
-        "seed": seed,
-        "kind": kind,
-        "ξ < 100": exact.correlation_length() < 100,
-        "converged": False,
-    }
-    hamiltonian, started = mq.Hamiltonian(**fermions.in_basis(terms, basis)), time.time()
-    signal.signal(signal.SIGALRM, give_up)
-    signal.setitimer(signal.ITIMER_REAL, 60 * minutes)
-    try:
-        found = mq.ground_state(hamiltonian, chi_max=None if row["ξ < 100"] else 32)
-    except TimeoutError:
-        return row | {"reason": "out of time", "s": 60 * minutes}
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-    row |= {"converged": found.converged, "reason": found.reason, "s": time.time() - started}
-    rho = fermions.symmetrised(fermions.unrotated(found.state.density_matrix(4), basis))
+    is_flat = abs(exact.levels).min(axis=1).max() < FLAT * energy_scale(terms)
+    charge = 0 if is_flat else exact.central_charge()
+    length = inf if charge or is_flat else exact.correlation_length()
+    row = {"seed": seed, "kind": kind, "ξ": length, "exact c": charge, "converged": False}
+    row |= {"name": "unresolved", "verdict": "unresolved", "reason": "out of time"}
+    hamiltonian = mq.Hamiltonian(**fermions.in_basis(terms, basis))
+    chi_max = None if length < 100 else 32
+    found, row["s"] = within(minutes, lambda: mq.ground_state(hamiltonian, chi_max=chi_max))
+    if found is None:
+        return row
+    row |= {"converged": found.converged, "reason": found.reason, "χ": found.state.chi}
     row["energy"] = abs(found.energy - exact.energy) / energy_scale(terms)
-    return row | {"ρ": abs(rho - exact.density_matrix(4)).max(), "χ": found.state.chi}
+    rho = fermions.symmetrised(fermions.unrotated(found.state.density_matrix(4), basis))
+    row["ρ"] = 0 if is_flat else abs(rho - exact.density_matrix(4)).max()
+    phase, row["naming, s"] = within(minutes, lambda: mq.identify(found))
+    if phase is None or phase.label == "unresolved":
+        return row
+    row |= {"name": phase.name, "c": phase.central_charge, "±": phase.central_charge_error}
+    return row | {"verdict": verdict(phase, exact, length, charge)}
+
+
+def verdict(phase, exact, length, charge):
+    if phase.label != "gapless":
+        is_right = length < inf and (phase.label, phase.degeneracy) in exact.phases()
+        return "right" if is_right else "wrong"
+    if not charge:
+        return "wrong" if length < SURELY_GAPPED else "gap beyond reach"
+    return "right" if phase.name.endswith(f"c = {Fraction(charge)}") else "wrong c"
 
 
 def summary(name, chains):
-    gapped, converged = chains[chains["ξ < 100"]], chains[chains["converged"]]
+    gapped, converged = chains[chains["ξ"] < 100], chains[chains["converged"]]
     return {
         "kind": name,
         "chains": len(chains),
@@ -63,15 +89,23 @@ def summary(name, chains):
     }
 
 
+def namings(table):
+    kinds = pd.cut(table["ξ"], [-1, 100, 1e300, inf], labels=["ξ < 100", "longer", "gapless"])
+    return pd.crosstab(kinds.rename("chains"), table["verdict"]).reset_index().to_dict("records")
+
+
 if __name__ == "__main__":
-    first, count, minutes = [*map(float, sys.argv[1:]), *(5000, 200, 3)[len(sys.argv) - 1 :]]
+    first, count, minutes = [*map(float, sys.argv[1:]), *(7000, 200, 3)[len(sys.argv) - 1 :]]
     seeds = range(int(first), int(first + count))
     with Pool(worker_count(None, len(seeds))) as pool:
         table = pd.DataFrame(pool.ordered(check, [(seed, minutes) for seed in seeds]))
     report(
         "campaign", [*(summary(*group) for group in table.groupby("kind")), summary("all", table)]
     )
-    print("unconverged:", table[table["ξ < 100"] & ~table["converged"]].to_string(), sep="\n")
-    wrong = table[table["converged"] & (table[list(WRONG)] > pd.Series(WRONG)).any(axis=1)]
-    print("wrong and converged:", wrong.to_dict("records"))
+    report("campaign-phases", namings(table))
+    doubtful = ~table["converged"] | (table["verdict"] != "right")
+    print("unconverged, or not named rightly:", table[doubtful].to_string(), sep="\n")
+    is_off = (table[list(WRONG)] > pd.Series(WRONG)).any(axis=1)
+    wrong = table[(table["converged"] & is_off) | table["verdict"].str.startswith("wrong")]
+    print("wrong:", wrong.to_dict("records"))
     sys.exit(len(wrong) > 0)

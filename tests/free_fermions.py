@@ -68,6 +68,26 @@ class FreeChain:
             else 0
         )
 
+    def central_charge(self):
+        """A quarter for each band that crosses zero, at a root of det A on the unit circle."""
+        determinant = np.prod(self.levels / abs(self.levels).max(), axis=1)
+        powers = np.arange(-4 * self.size, 4 * self.size + 1)
+        series = np.exp(1j * np.outer(powers, self.momenta)) @ determinant
+        series[abs(series) < 1e-13 * abs(series).max()] = 0
+        return np.count_nonzero(abs(abs(np.roots(series)) - 1) < 1e-6) / 4
+
+    def phases(self):
+        """The label and degeneracy of a gapped chain, from the zero modes of a cut at bond 0.
+
+        One means that ∏X is broken, and two that an edge is protected. Two that are split by
+        very little may count as either.
+        """
+        sites = 2 * int(np.clip(10 * self.correlation_length(), 20, 500))
+        levels = np.linalg.svd(self.covariance(sites), compute_uv=False)
+        overlap = 10 * np.exp(-sites / max(self.correlation_length(), 1))  # of the two ends
+        counts = (np.count_nonzero(levels < zero + overlap) // 2 for zero in (1e-7, 1e-2))
+        return {("SB", 2) if n % 2 else ("SPT" if n else "trivial", 1) for n in counts}
+
     def _signs(self):
         return np.einsum("kan,kn,kbn->kab", self.modes, np.sign(self.levels), self.modes.conj())
 

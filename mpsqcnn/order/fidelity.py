@@ -12,6 +12,8 @@ from mpsqcnn.states.infinite import ROUGHLY, InfiniteMPS
 from mpsqcnn.states.transfer import CrowdedSpectrumError, leading_eigenpairs, leftward_map
 
 _SMALL_CHI = 48
+_FALSE_ORDER = 5e-3  # a `criticality` from which truncation alone can break a symmetry
+_CLEAR = 5  # infidelity·ξ: more than truncation gives
 
 
 class Verdict(Enum):
@@ -57,7 +59,11 @@ def overlap(state: InfiniteMPS, image: Sequence[Array]) -> Overlap:
     if state.accuracy == 1:
         verdict = Verdict.UNRESOLVED
     elif infidelity > tolerance:
-        verdict = Verdict.BROKEN
+        faint = (
+            state.criticality > _FALSE_ORDER
+            and infidelity * state.correlation_length(ROUGHLY) < _CLEAR
+        )
+        verdict = Verdict.UNRESOLVED if faint else Verdict.BROKEN
     elif abs(infidelity) < 1e-9 or abs(infidelity) * max(1, state.correlation_length()) < 0.01:
         verdict = Verdict.SYMMETRIC
     else:

@@ -55,7 +55,8 @@ def narrowed(state: InfiniteMPS) -> InfiniteMPS:
     floor = np.sqrt(np.prod(pooled[np.argmax(pooled[1:] / pooled[:-1]) :][:2]))
     sizes = [int((values > floor).sum()) for values in [*bonds, bonds[0]]]
     tensors = [t[: sizes[k], :, : sizes[k + 1]] for k, t in enumerate(state.tensors)]
-    return InfiniteMPS(tensors, state.accuracy, state.sites).branches[0]
+    accuracy = None if state.criticality else state.accuracy
+    return InfiniteMPS(tensors, accuracy, state.sites).branches[0]
 
 
 def _judged(state: InfiniteMPS, stabiliser: Stabiliser) -> Phase:

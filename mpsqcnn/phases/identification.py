@@ -10,7 +10,7 @@ from mpsqcnn._support.threads import one_blas_thread
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.origin import Origin
 from mpsqcnn.groundstate.result import GroundState
-from mpsqcnn.groundstate.series import Sample
+from mpsqcnn.groundstate.series import LAST_CHI, Sample
 from mpsqcnn.groundstate.solver import solved
 from mpsqcnn.operators.mpo import MPO
 from mpsqcnn.phases.gapless import gapless_phase
@@ -18,12 +18,11 @@ from mpsqcnn.phases.gapped import continuous_order, gapped_phase
 from mpsqcnn.phases.result import Phase, unresolved
 from mpsqcnn.phases.scaling import Scaling, scaling_of
 from mpsqcnn.states.finite import infinite_part
-from mpsqcnn.states.infinite import ROUGHLY, InfiniteMPS
+from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_state
 
 _ROUGH_SVD_MIN = 3e-4  # the solver lowers it for as long as it could hide the gap
 _LONGER = 5  # times max_correlation_length, up to which a chain that is gapped is solved again
-_RESOLVED = 0.1  # accuracy·ξ: beyond it, truncation may have put a state across a transition
 _HOPELESS = Outcome.FIT, Outcome.SEPARATED  # no larger χ changes these
 
 _known: WeakKeyDictionary[MPS, Phase] = WeakKeyDictionary()
@@ -83,10 +82,8 @@ def _identified(given: MPS) -> Phase:
         return unresolved(f"{origin.outcome.value}; the entropy neither scales nor saturates")
     if isinstance(found, Scaling):
         return gapless_phase(found, origin.problem)
-    if origin.outcome is not Outcome.CHI:
-        state, origin = _solved_again(origin, found.sample)
-    length = state.correlation_length(ROUGHLY)
-    if origin.outcome is Outcome.SETTLED or state.accuracy * max(length, 1) < _RESOLVED:
+    state, origin = _solved_again(origin, found.sample)
+    if origin.outcome is Outcome.SETTLED:
         return _settled_phase(state, parent, origin.ties)
     return unresolved(
         f"the entropy saturates, so the chain seems gapped, but {origin.outcome.value}"
@@ -110,9 +107,11 @@ def _settled_phase(state: InfiniteMPS, parent: MPO, ties: Sequence[InfiniteMPS])
 
 
 def _solved_again(origin: Origin, start: Sample) -> tuple[InfiniteMPS, Any]:
+    """Only the solver's checks tell a gap from a gapless chain that has locked into its cell."""
     settings = origin.problem.settings
     longer = replace(
         settings,
+        chi_max=settings.chi_max and max(settings.chi_max, LAST_CHI),
         svd_min=max(settings.svd_min, _ROUGH_SVD_MIN),
         max_correlation_length=min(_LONGER * settings.max_correlation_length, 1e4),
     )

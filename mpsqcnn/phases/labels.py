@@ -14,6 +14,7 @@ from mpsqcnn.states.finite import infinite_part
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
 
+_CRITICAL = 0.02  # a `criticality` at which even a symmetric state may be on either side
 _FAINT_ORDER = 0.002  # over ξ: the infidelity that is overlooked in a state of fixed χ
 
 
@@ -38,6 +39,8 @@ def phase(state: MPS, symmetry: str | Symmetry | None = None) -> str:
         if found._state is None:
             return found.label
         whole = found._state
+    if whole.criticality > _CRITICAL:
+        return "unresolved"
     step = shortest_translation(whole.parent) if whole.parent and not whole.parent.finite else 0
     labels = {_branch_phase(narrowed(branch), group, step) for branch in whole.branches}
     return labels.pop() if len(labels) == 1 else "unresolved"

@@ -101,8 +101,7 @@ def trivial_name(stabiliser: Stabiliser) -> str:
     if not group.conserves(operators):
         return "trivial"
     starts = range(group.cell)
-    mean = np.mean(
-        [np.vdot(state.density_matrix(1, k), operators[k % group.period]) for k in starts]
-    )
-    density = Fraction(float(mean.real)).limit_denominator(_MOST_SITES_IN_A_DENSITY)
+    means = [np.vdot(state.density_matrix(1, k), operators[k % group.period]) for k in starts]
+    mean = float(np.mean(means).real)
+    density = Fraction(mean).limit_denominator(_MOST_SITES_IN_A_DENSITY)
     return f"trivial, {name} = {density}" if density and abs(density - mean) < _WHOLE else "trivial"

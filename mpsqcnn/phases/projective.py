@@ -90,12 +90,14 @@ def bond_invariants(stabiliser: Stabiliser) -> list[BondInvariant]:
     ]
 
 
-def _support(element: Element) -> int:
-    return sum(abs(np.trace(u)) < len(u) - _EXACT for u in element.matrices)
+def _support(element: Element) -> tuple[int, list[int]]:
+    """How many sites it acts on, and which. No basis changes the order that this gives."""
+    sites = [k for k, u in enumerate(element.matrices) if abs(np.trace(u)) < len(u) - _EXACT]
+    return len(sites), sites
 
 
 def _is_identity(element: Element) -> bool:
-    return not _support(element)
+    return not _support(element)[0]
 
 
 def _commutators(kept: Sequence[Kept]) -> Iterator[BondInvariant]:

@@ -32,7 +32,7 @@ _PARTNER_LENGTH = 70  # sites, which suffice for a second series that only corre
 _CAT = 1e5  # sites: a length that only two branches give at these χ
 _WINDOW, _LEAST_SPAN, _LEAST_SAMPLES = 12, 2.8, 4  # ratios of ξ, and samples, in one fit
 _DRIFT = 0.14  # of c, between the last samples and all: twice the scatter of a critical chain
-_GROWTH = 0.3  # of κ: a cat grows faster than c allows, and a gapped state more slowly
+_GROWTH = 0.25  # of κ: a cat grows faster than c allows, and a gapped state more slowly
 _SATURATED = 0.33  # a slope that no unitary theory has
 _FALLING = 0.8  # of the fit's slope, at the last χ
 _SYSTEMATIC = 0.045  # of c: what corrections to scaling leave at `_LONG`, with samples on one line
@@ -54,7 +54,10 @@ class Scaling(NamedTuple):
         return self.samples[-1].correlation_length
 
     def is_steady(self, strictness: float = 1) -> bool:
-        return strictness * abs(self.drift) < _DRIFT and abs(self.growth - 1) < _GROWTH
+        holds = strictness * abs(self.drift) < _DRIFT and abs(self.growth - 1) < _GROWTH
+        # With a large c or a short ξ, a gap can be too far off to bend the slope.
+        is_plain = strictness == 1 and self.central_charge < 1
+        return holds and (is_plain or flows_to_a_theory(self.central_charge, self.error))
 
 
 class Saturation(NamedTuple):
@@ -112,7 +115,7 @@ def _followed(
         return None
     if fit and fit.length >= length and fit.is_steady():
         return fit
-    if fit and fit.length >= _SHORTEST and fit.is_steady(2) and flows_to_a_theory(*fit[:2]):
+    if fit and fit.length >= _SHORTEST and fit.is_steady(2):
         return fit
     if samples[-1].is_exact or (fit and fit.drift < _FALLING - 1):
         return Saturation(samples[-1])

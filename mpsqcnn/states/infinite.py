@@ -16,12 +16,14 @@ from mpsqcnn.operators.sites import GivenSites, Sites, along, cyclic_pattern, ki
 from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.canonical import Branch, canonical_branches, subleading
 from mpsqcnn.states.mps import MAX_LENGTH, MPS, checked_chain, checked_sites, shift_mismatch
+from mpsqcnn.states.rounding import rounding_error
 from mpsqcnn.states.transfer import mirrored
 
 ROUGHLY = 1e-2  # a tolerance for eigenvalues whose size is all that matters
 _ROUNDING = 1e-13
 _TAIL = 1e-3  # a Schmidt weight below this is taken as the sign of a truncated state
-_USUAL_DMRG_ERROR = 1e-8
+_USUAL_ERROR = 1e-8  # of tensors that some program has computed
+_SHORT = 6  # sites: no state with a shorter ξ is taken for a critical one
 
 
 class InfiniteMPS(MPS):
@@ -32,7 +34,8 @@ class InfiniteMPS(MPS):
 
     `accuracy` is the infidelity per site between these tensors and the state that they stand
     for: 0 for exact tensors, and 1 if nothing can be concluded from them. If it is not given, it is
-    estimated from the smallest Schmidt value. `sites` is as for `Hamiltonian`; by default, spins.
+    estimated from the smallest Schmidt value and the digits of the entries. `sites` is as for
+    `Hamiltonian`; by default, spins.
 
     >>> ghz = InfiniteMPS([[[[1, 0], [0, 0]], [[0, 0], [0, 1]]]])
     >>> len(ghz.branches), round(ghz.entropy(), 6)
@@ -50,6 +53,8 @@ class InfiniteMPS(MPS):
         chain = checked_chain(tensors, ring=True)
         named = checked_sites(sites, chain, ring=True)
         self._assemble(canonical_branches(chain), accuracy, named)
+        if accuracy is None and (error := rounding_error(chain, self.canonical)):
+            self.stated_accuracy: float | None = min(max(error, self._estimated_accuracy()), 1.0)
 
     @classmethod
     def from_branches(
@@ -66,7 +71,8 @@ class InfiniteMPS(MPS):
         return state
 
     def _assemble(self, branches: Sequence[Branch], accuracy: float | None, named: Sites) -> None:
-        self.canonical, self.stated_accuracy = tuple(branches), accuracy
+        self.canonical = tuple(branches)
+        self.stated_accuracy = accuracy
         self.sites = along(named, 0, len(branches[0].tensors))
         self._lengths: dict[float, float] = {}
         sites = range(len(branches[0].tensors))
@@ -107,13 +113,26 @@ class InfiniteMPS(MPS):
         """The infidelity per site: as it was given, or else an estimate."""
         if self.stated_accuracy is not None:
             return max(self.stated_accuracy, _ROUNDING)
+        return self._estimated_accuracy()
+
+    def _estimated_accuracy(self) -> float:
         smallest = min(float(values[-1]) ** 2 for values in self._schmidt)
         if smallest > _TAIL:
-            return _ROUNDING
+            return _ROUNDING if self.canonical[0].tensors[0].size == self.dim else _USUAL_ERROR
         if smallest * self.chi > _TAIL / 10:
             return _TAIL / 10
         length = max(1.0, *(branch.correlation_length(ROUGHLY) for branch in self.branches))
-        return min(max(smallest * self.chi, _USUAL_DMRG_ERROR * length**2), _TAIL / 10)
+        return min(max(smallest * self.chi, _USUAL_ERROR * length**2), _TAIL / 10)
+
+    @cached_property
+    def criticality(self) -> float:
+        # ξ times the smallest Schmidt value, for truncated tensors that no solver vouches for. It
+        # falls quickly with χ in a gapped chain, and stays at 0.005 to 0.1 in a critical one.
+        smallest = max(float(values[-1]) for values in self._schmidt)
+        if self.stated_accuracy is not None or smallest**2 > _TAIL or len(self.canonical) > 1:
+            return 0.0
+        length = self.correlation_length(ROUGHLY)
+        return smallest * length * (length > _SHORT)
 
     def locate(self, sites: int, start: int | None = None) -> int:
         return 0 if start is None else whole_number("a site", start, -MAX_LENGTH, MAX_LENGTH)

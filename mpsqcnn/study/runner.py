@@ -162,12 +162,12 @@ class _Run:
         except InputError:
             row = dict(zip(study.grid.swept, point, strict=True))
         row |= {"energy": solved.get("energy"), "converged": solved.get("converged", False)}
-        row |= dict.fromkeys(("phase", *ALWAYS), nan) | dict.fromkeys(
-            ("phase", "phase_name"), "unresolved"
-        )
+        row["phase"] = "unresolved"
         for name, measurement in study.columns.items():
             cells = record.measured.get(measurement.key, {})
             row |= {column_name(name, part): value for part, value in cells.items()}
+        naming = {part: row.pop(part) for part in Naming.parts[1:] if part in row}
+        row |= dict.fromkeys(ALWAYS, nan) | {"phase_name": "unresolved"} | naming
         self._marks[point] = row.pop("marks", {})
         if note := row.pop("note", ""):
             solved = solved | {"note": note}

@@ -1,0 +1,44 @@
+"""The textbook's phases, solved and named with no options, in the given basis and a random one."""
+
+from importlib import import_module
+
+import mpsqcnn as mq
+from measure import once, report
+
+textbook = import_module("textbook")  # from the tests, which `measure` puts on the path
+
+
+def identified(name, parameters):
+    for basis, build in {
+        "given": lambda: mq.model(name, **parameters),
+        "random": lambda: textbook.in_random_basis(name, parameters, seed=1),
+    }.items():
+        solving, found = once(lambda build=build: mq.ground_state(build()))
+        naming, phase = once(lambda found=found: mq.identify(found))
+        row = {"model": f"{name} {parameters}", "basis": basis, "name": phase.name}
+        yield phase, row | {"solving, s": solving, "naming, s": naming}
+
+
+def gapped(name, parameters, expected, label, degeneracy):
+    for phase, row in identified(name, parameters):
+        # In another basis, an order lies along another axis.
+        is_named = phase.name.split(" along")[0] == expected.split(" along")[0]
+        yield row | {"right": is_named and (phase.label, phase.degeneracy) == (label, degeneracy)}
+
+
+def gapless(name, parameters, charge, luttinger):
+    for phase, row in identified(name, parameters):
+        yield row | {
+            "exact c": charge,
+            "c": phase.central_charge,
+            "error bar": phase.central_charge_error,
+            "up to ξ": phase.scaling_length,
+            "exact K": luttinger,
+            "K": phase.luttinger_parameter,
+        }
+
+
+if __name__ == "__main__":
+    list(identified(*textbook.GAPLESS[0][:2]))  # compiles the kernels
+    report("phases-gapped", [r for case in textbook.GAPPED + textbook.WIDE for r in gapped(*case)])
+    report("phases-gapless", [row for case in textbook.GAPLESS for row in gapless(*case)])
