@@ -3,7 +3,7 @@
 python benchmarks/campaign.py [FIRST_SEED [CHAINS [MINUTES]]]
 
 Chains with ξ < 100 are solved at default settings. The others, most of them gapless, are solved
-with χ up to 32. A step that has not ended after so many minutes counts as unconverged or unresolved.
+with χ up to 32. A step that takes more than so many minutes is unconverged or unresolved.
 """
 
 import signal
@@ -72,6 +72,9 @@ def verdict(phase, exact, length, charge):
         return "right" if is_right else "wrong"
     if not charge:
         return "wrong" if length < SURELY_GAPPED else "gap beyond reach"
+    if phase.name == "gapless":
+        covers = abs(phase.central_charge - charge) <= phase.central_charge_error
+        return "no theory named" if covers else "wrong c"
     return "right" if phase.name.endswith(f"c = {Fraction(charge)}") else "wrong c"
 
 

@@ -37,14 +37,18 @@ _BONDS = 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 181, LAST_CHI
 _DENSE_WORK = 128**3  # χ³ for each real number in a cell, where no U(1) makes a large χ cheap
 _TAIL_WORK = 16  # the same, for the linear solves of a long-range coupling
 _FIRST_CHI = 6
-_OPEN_BONDS = _BONDS[3:10]
+_OPEN_BONDS = _BONDS[3:11]
 _TOLERANCE = 0.05  # of the smallest Schmidt value: S is then good to a part in a thousand
 _SOFT = 5  # sites: the correlation length beyond which a gradient must fall as 1/ξ
 _ITERATIONS = 50
 _STALLED, _MOST_STALLS = 1e3, 3  # times the tolerance, and such samples in a row that end a series
 _ADRIFT = 1e-2  # a gradient that remains only where no state of this cell is a minimum
 _EXACT = 1e-12  # a variance per site that leaves nothing for a larger χ to do
-_OPEN_SITES, _OPEN_SWEEPS = 168, 6  # a multiple of the short cells, and several ξ at the last χ
+_OPEN_SITES, _OPEN_SWEEPS = (
+    360,
+    2,
+)  # few sweeps, since a slightly wrong pitch changes no entropy
+_OPEN_LENGTHS = 10  # ξ in a chain: with fewer, restoring a symmetry adds to its entropy
 
 
 class Sample(NamedTuple):
@@ -122,7 +126,9 @@ def open_series(problem: Problem) -> Series:
             DMRG().improve(run, goal)
             chain = dense_state(run.state, run.mpo)
             entropy = np.mean([chain.entropy(b) for b in range(length // 4, 3 * length // 4)])
-            yield _sample(run, float(entropy), _decay_length(chain))
+            yield (sample := _sample(run, float(entropy), _decay_length(chain)))
+            if _OPEN_LENGTHS * sample.correlation_length > length:
+                return
 
 
 def _open_start(problem: Problem, length: int) -> Iterator[OpenRun]:
@@ -155,9 +161,8 @@ def _decay_length(chain: FiniteMPS) -> float:
 
 def _grown(run: UniformRun, problem: Problem, source: UniformRun | None = None) -> Series:
     """It ends where a state finds no minimum, or has no use for more Schmidt states."""
-    has_u1 = run.mpo.charge_count and not run.mpo.order
-    work = len(run.state) * (1 if run.mpo.is_real else 3) / (run.mpo.order or 1) ** 2 * (not has_u1)
-    work += _TAIL_WORK * problem.mpo.has_tails
+    work = len(run.state) * (1 if run.mpo.is_real else 3) / (run.mpo.order or 1) ** 2
+    work = work * (not run.mpo.has_u1) + _TAIL_WORK * problem.mpo.has_tails
     bonds = [chi for chi in _BONDS if chi > run.state.chi and work * chi**3 <= _DENSE_WORK]
     run.guess, run.discarded, run.gradient, length, stalls = None, 1.0, 1.0, 0.0, 0
     for chi in *bonds, None:

@@ -12,8 +12,9 @@ from mpsqcnn.groundstate.blocks.conversion import approximate_state, in_charge_b
 from mpsqcnn.groundstate.blocks.correlations import correlation_length
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.checks.images import same_look
+from mpsqcnn.groundstate.checks.variance import promise
 from mpsqcnn.groundstate.problem import Problem
-from mpsqcnn.groundstate.rivals import UniformRun, ranked, screened
+from mpsqcnn.groundstate.rivals import SAME_ENERGY, UniformRun, ranked, screened
 from mpsqcnn.groundstate.starts.infinite import arrangements, run_from
 from mpsqcnn.groundstate.symmetries import PLAIN_CHI
 from mpsqcnn.operators.detection.frames import Frame, cyclic_frame
@@ -89,7 +90,12 @@ def with_charges(
         rival.shorten(problem.settings.cell)
         VUMPS(2 * PLAIN_CHI).improve(rival, replace(problem.goal(mpo, unit), rough=True))
         rival.shorten(problem.settings.cell)
-    return ranked(rivals)[0] if rivals else None
+    if not rivals:
+        return None
+    # With the wrong charges on its bonds a state also catches up, but needs twice the χ for it.
+    lowest = min(rivals, key=lambda rival: rival.energy)
+    ceiling = lowest.energy + promise(lowest) + SAME_ENERGY
+    return ranked(rival for rival in rivals if rival.energy < ceiling)[0]
 
 
 def cyclic_frames(problem: Problem) -> list[Frame]:

@@ -8,7 +8,7 @@ from mpsqcnn.operators.detection.frames import charge_frame
 from mpsqcnn.phases.correlations import is_incommensurate, luttinger_parameter, wave_vector
 from mpsqcnn.phases.result import Phase
 from mpsqcnn.phases.scaling import Scaling
-from mpsqcnn.phases.theories import gapless_name, nearest_theory
+from mpsqcnn.phases.theories import distance_to_a_free_theory, gapless_name
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _WAVE_CHI, _STRUCTURE_CHI = 32, 64  # of the samples whose correlations are measured
@@ -17,8 +17,9 @@ _SU2_POINT = 0.5  # the K at which a boson has SU(2) symmetry
 
 
 def gapless_phase(scaling: Scaling, problem: Problem) -> Phase:
-    exact = nearest_theory(scaling.central_charge, scaling.error)
-    samples = scaling.samples
+    exact, samples = scaling.theory, scaling.samples
+    # A slope that is no usual theory's is more likely on its way to one than a rare theory's.
+    crossover = 0 if exact else distance_to_a_free_theory(scaling.central_charge)
     rough = max((s for s in samples if s.chi <= _WAVE_CHI), key=lambda s: s.chi, default=samples[0])
     wave = wave_vector(rough.state, rough.correlation_length, problem.mpo.cell)
     is_floating = is_incommensurate(wave, problem.mpo.cell) and not problem.symmetries.charge_count
@@ -26,7 +27,7 @@ def gapless_phase(scaling: Scaling, problem: Problem) -> Phase:
         label="gapless",
         name=gapless_name(exact, is_floating),
         central_charge=scaling.central_charge,
-        central_charge_error=scaling.error,
+        central_charge_error=max(scaling.error, crossover),
         luttinger_parameter=_luttinger_parameter(scaling, problem) if exact == 1 else None,
         scaling_length=scaling.length,
         scaling=tuple((s.chi, s.correlation_length, s.entropy) for s in samples),

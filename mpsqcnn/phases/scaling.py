@@ -5,12 +5,16 @@ before ξ reaches the true one: at a sixth of it, the slope has already fallen b
 """
 
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import chain
 from math import hypot, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from mpsqcnn.groundstate.algorithms.dmrg import FIRST_CHI
+from mpsqcnn.groundstate.algorithms.outcome import Outcome
+from mpsqcnn.groundstate.checks.evidence import Evidence
 from mpsqcnn.groundstate.origin import Origin
 from mpsqcnn.groundstate.rivals import SAME_ENERGY
 from mpsqcnn.groundstate.series import (
@@ -22,12 +26,13 @@ from mpsqcnn.groundstate.series import (
     ordered_series,
     symmetric_series,
 )
-from mpsqcnn.phases.theories import flows_to_a_theory
+from mpsqcnn.phases.theories import flows_to_a_theory, nearest_theory
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _LONG = 150  # sites: a slope that holds up to here rules out a true ξ of 300, and most up to 800
 _LONGER = 1.35  # times that, where c is 1 or more and so needs a longer lever
 _SHORTEST = 40  # sites, where χ runs out first; the slope must then hold twice as well
+_AMPLE_CHI = 40  # a series that ends below it has failed, and not run out of χ
 _PARTNER_LENGTH = 70  # sites, which suffice for a second series that only corrects the first
 _CAT = 1e5  # sites: a length that only two branches give at these χ
 _WINDOW, _LEAST_SPAN, _LEAST_SAMPLES = 12, 2.8, 4  # ratios of ξ, and samples, in one fit
@@ -37,27 +42,41 @@ _SATURATED = 0.33  # a slope that no unitary theory has
 _FALLING = 0.8  # of the fit's slope, at the last χ
 _SYSTEMATIC = 0.045  # of c: what corrections to scaling leave at `_LONG`, with samples on one line
 _MINIMAL = 0.9  # below this c, a theory is a minimal model
-_OPEN_ERROR = 0.3  # in c: an open chain must single out one number of Fermi seas
+_OPEN_LENGTH = 20  # sites, where the lack of any cell has already shown that there is no gap
+_OPEN_WIDER = 1.5  # times the error, since corrections to scaling are larger at such lengths
+_OPEN_ERROR = 0.45  # in c: an open chain must single out one number of Fermi seas
 
 
 class Scaling(NamedTuple):
-    """The central charge with its error, and the samples that it was fitted to."""
+    """The central charge with its error, and the samples that it was fitted to.
+
+    `drift` is that of the slope, and `growth` is κ over what c implies. `seas` counts the Fermi
+    seas of a state that repeats in no cell.
+    """
 
     central_charge: float
     error: float
     samples: Sequence[Sample]
     drift: float
     growth: float
+    seas: int = 0
 
     @property
     def length(self) -> float:
         return self.samples[-1].correlation_length
 
+    @property
+    def theory(self) -> Fraction | None:
+        return Fraction(self.seas) if self.seas else nearest_theory(self.central_charge, self.error)
+
+    def holds(self, strictness: float) -> bool:
+        return strictness * abs(self.drift) < _DRIFT and abs(self.growth - 1) < _GROWTH
+
     def is_steady(self, strictness: float = 1) -> bool:
-        holds = strictness * abs(self.drift) < _DRIFT and abs(self.growth - 1) < _GROWTH
         # With a large c or a short ξ, a gap can be too far off to bend the slope.
         is_plain = strictness == 1 and self.central_charge < 1
-        return holds and (is_plain or flows_to_a_theory(self.central_charge, self.error))
+        flows = is_plain or flows_to_a_theory(self.central_charge, self.error)
+        return flows and self.holds(strictness)
 
 
 class Saturation(NamedTuple):
@@ -66,23 +85,30 @@ class Saturation(NamedTuple):
     sample: Sample
 
 
+class _Crossover(NamedTuple):
+    """A cell held the state up to the last χ, and its slope was still on the way."""
+
+    fit: Scaling
+
+
 def scaling_of(state: InfiniteMPS, origin: Origin) -> Scaling | Saturation | None:
     """From the first series that is conclusive. Those with more symmetry are the cheaper."""
     problem = origin.problem.renewed()
-    symmetric = _followed(symmetric_series(problem), origin)
-    if isinstance(symmetric, Scaling) and symmetric.central_charge < _MINIMAL:
+    found = _followed(symmetric_series(problem), origin)
+    if isinstance(found, Scaling) and found.central_charge < _MINIMAL:
         ordered = _followed(ordered_series(problem), None, _PARTNER_LENGTH)
-        return _averaged(symmetric, ordered) if isinstance(ordered, Scaling) else symmetric
-    if symmetric:
-        return symmetric
-    for series in (
+        return _averaged(found, ordered) if isinstance(ordered, Scaling) else found
+    others = (
         given_series(problem, state, charged=True),
         charged_series(problem, state),
         given_series(problem, state, charged=False),
-    ):
-        if found := _followed(series, origin):
-            return found
-    return _incommensurate(list(open_series(problem)))
+    )
+    repeats = False
+    for each in chain([found], (_followed(series, origin) for series in others)):
+        if isinstance(each, Scaling | Saturation):
+            return each
+        repeats |= isinstance(each, _Crossover)
+    return None if repeats else _incommensurate(open_series(problem))
 
 
 def _averaged(symmetric: Scaling, ordered: Scaling) -> Scaling:
@@ -98,16 +124,16 @@ def _averaged(symmetric: Scaling, ordered: Scaling) -> Scaling:
 
 def _followed(
     series: Series, origin: Origin | None, length: float = _LONG
-) -> Scaling | Saturation | None:
+) -> Scaling | Saturation | _Crossover | None:
     """Take samples until they scale or saturate."""
     samples, fit = list[Sample](), None
     for sample in _rising(series):
         samples.append(sample)
         if len(samples) > 2 and 6 * _slope(samples[-3:]) < _SATURATED:
-            return Saturation(sample) if _is_as_low(samples, origin) else None
+            return _saturation(samples, origin)
         fit = _fitted(samples)
         longer = _LONGER if fit and fit.central_charge > _MINIMAL else 1
-        if fit and fit.length >= longer * length and fit.is_steady():
+        if fit and fit.length >= longer * length and fit.is_steady() and fit.theory:
             return fit if _is_as_low(samples, origin) else None
         if sample.correlation_length > _WINDOW * _LONG and fit:
             return None
@@ -115,11 +141,26 @@ def _followed(
         return None
     if fit and fit.length >= length and fit.is_steady():
         return fit
-    if fit and fit.length >= _SHORTEST and fit.is_steady(2):
+    is_ample = samples[-1].chi >= _AMPLE_CHI
+    if fit and is_ample and fit.length >= _SHORTEST and fit.is_steady(2):
         return fit
     if samples[-1].is_exact or (fit and fit.drift < _FALLING - 1):
-        return Saturation(samples[-1])
+        return _saturation(samples, origin)
+    if fit and is_ample and (samples[-1].run.mpo.has_u1 or 2 * fit.drift < -_DRIFT):
+        return _Crossover(fit)
     return None
+
+
+def _saturation(samples: Sequence[Sample], origin: Origin | None) -> Saturation | None:
+    """A state that its cell has locked at the wrong density saturates too, but is unstable."""
+    if origin is None or not _is_as_low(samples, origin):
+        return None
+    problem, run = origin.problem, samples[-1].run
+    if not problem.sector:
+        gap = Evidence(problem, run, problem.goal(run.mpo, problem.weakest), Outcome.CHI).rough_gap
+        if gap.value < -gap.error:
+            return None
+    return Saturation(samples[-1])
 
 
 def _rising(series: Series) -> Iterator[Sample]:
@@ -138,12 +179,16 @@ def _is_as_low(samples: Sequence[Sample], origin: Origin | None) -> bool:
     return energies[-1] - (max(energies) - energies[-1]) < origin.scaled_energy + SAME_ENERGY
 
 
-def _incommensurate(samples: Sequence[Sample]) -> Scaling | None:
+def _incommensurate(series: Series) -> Scaling | None:
     """Only Fermi seas keep a state from repeating, and each adds 1 to c."""
-    if not (fit := _fitted(samples)) or abs(fit.growth - 1) > _GROWTH:
-        return None
-    seas = max(round(fit.central_charge), 1)
-    return fit if abs(fit.central_charge - seas) < fit.error < _OPEN_ERROR else None
+    samples = list[Sample]()
+    for sample in series:
+        samples.append(sample)
+        if (fit := _fitted(samples)) and fit.length > _OPEN_LENGTH and fit.holds(1):
+            seas, error = max(round(fit.central_charge), 1), _OPEN_WIDER * fit.error
+            if abs(fit.central_charge - seas) < error < _OPEN_ERROR:
+                return fit._replace(error=error, seas=seas)
+    return None
 
 
 def _slope(samples: Sequence[Sample], weights: Sequence[float] | None = None) -> float:

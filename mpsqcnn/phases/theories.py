@@ -32,6 +32,10 @@ def flows_to_a_theory(charge: float, error: float) -> bool:
     return any((1 - _SHORTFALL) * exact < charge < exact + _NEAR * error for exact in _THEORIES)
 
 
+def distance_to_a_free_theory(charge: float) -> float:
+    return abs(charge - round(2 * charge) / 2)
+
+
 def gapless_name(exact: Fraction | None, is_incommensurate: bool) -> str:
     if exact is None:
         return "gapless"

@@ -111,6 +111,10 @@ class BlockMPO:
         return self.levels[0].shape[1]
 
     @property
+    def has_u1(self) -> bool:
+        return bool(self.charge_count and not self.order)
+
+    @property
     def is_real(self) -> bool:
         return np.isrealobj(self.tensors[0])
 
