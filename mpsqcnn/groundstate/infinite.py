@@ -15,6 +15,7 @@ from mpsqcnn.groundstate.problem import Problem
 from mpsqcnn.groundstate.rivals import (
     SAME_ENERGY,
     UniformRun,
+    draws_level,
     is_near,
     overtakes,
     ranked,
@@ -64,7 +65,9 @@ def lowest_attempt(
         best, goal = _best(attempts), problem.goal(run.mpo, unit)
         wrong_cell = best.outcome is Outcome.CELL and finished == 1
         if finished < _FINISHED and (
-            wrong_cell or overtakes(run, best.evidence.run, goal, best.settled)
+            wrong_cell
+            or overtakes(run, best.evidence.run, goal, best.settled)
+            or (best.settled and draws_level(run, best.evidence.run))
         ):
             attempts, finished = attempts + _completed(run, problem, unit), finished + 1
     best = _best(attempts)

@@ -16,6 +16,7 @@ from mpsqcnn.groundstate.checks.variance import promise, variance
 from mpsqcnn.groundstate.problem import Problem
 
 SAME_ENERGY = 1e-9  # per site, in units of the scale: a little above what truncation costs
+_ROUGH_ERROR = 1e-6  # the same: what a rough run may be above its minimum
 _WRONG_CELL = 0.3  # a gradient that iDMRG leaves only if the chain does not repeat in its cell
 _LAST_CHI = 64  # a rival that has not got lower by then is not waited for
 
@@ -67,6 +68,12 @@ def overtakes(run: UniformRun, best: UniformRun, goal: Goal, settled: bool) -> b
     return True
 
 
+def draws_level(run: UniformRun, best: UniformRun) -> bool:
+    """Whether another branch is so close that only finishing it can tell which is lower."""
+    is_close = SAME_ENERGY < run.energy - best.energy < _ROUGH_ERROR
+    return is_close and bool(abs(local_spectra(run) - local_spectra(best)).max() > ALIKE)
+
+
 def tied(runs: Iterable[UniformRun], best: UniformRun) -> Iterator[UniformRun]:
     """Those that have come as low as the best by another way, as at a first-order transition."""
     seen = list[Array]()
@@ -91,4 +98,7 @@ def local_spectra(run: UniformRun) -> Array:
     views = state.local_views(2, range(state.cell))
     spectra = np.sort(np.linalg.eigvalsh(views), axis=0)[[0, -1]]
     alignments = [np.vdot(views, np.roll(views, r, 0)).real / len(views) for r in (1, 2, 3)]
-    return np.append(spectra, alignments)
+    field = run.mpo.plain.field_energy(
+        state.local_views(1, range(lcm(state.cell, run.mpo.plain.cell)))
+    )
+    return np.append(spectra, [*alignments, field])

@@ -32,8 +32,7 @@ from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
 from mpsqcnn.states.transfer import leftward_map
 
-LAST_CHI = 256
-_BONDS = 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 181, LAST_CHI
+_BONDS = 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 181, 256
 _DENSE_WORK = 128**3  # χ³ for each real number in a cell, where no U(1) makes a large χ cheap
 _TAIL_WORK = 16  # the same, for the linear solves of a long-range coupling
 _FIRST_CHI = 6
@@ -166,7 +165,7 @@ def _grown(run: UniformRun, problem: Problem, source: UniformRun | None = None) 
     bonds = [chi for chi in _BONDS if chi > run.state.chi and work * chi**3 <= _DENSE_WORK]
     run.guess, run.discarded, run.gradient, length, stalls = None, 1.0, 1.0, 0.0, 0
     for chi in *bonds, None:
-        goal = Goal(LAST_CHI, SMALLEST_SVD_MIN, problem.weakest * _SOFT / max(length, _SOFT))
+        goal = Goal(_BONDS[-1], SMALLEST_SVD_MIN, problem.weakest * _SOFT / max(length, _SOFT))
         smallest = run.state.smallest_schmidt_value()
         tolerance = _TOLERANCE * min(smallest, _ADRIFT)
         relax(run, goal, tolerance, _ITERATIONS)

@@ -1,5 +1,6 @@
 """The problem as the solver sees it: a dense MPO in units of its own energy scale."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from mpsqcnn.operators.mpo import MPO
 from mpsqcnn.operators.sites import Sites
 
 _TAIL_REACH = 3  # sites over which a tail counts as a local term, in checks that cost χ³ for each
+_ENDLESS = 2**30  # cells, in which any tail dies out
 _TAIL_SCALE = 32  # sites of a tail that count towards the energy scale
 
 
@@ -42,6 +44,23 @@ class ScaledMPO(NamedTuple):
 
     def sites(self, start: int, stop: int) -> list[Array]:
         return [self.tensors[site % self.cell] for site in range(start, stop)]
+
+    def field_energy(self, views: Array) -> float:
+        """The mean of H's one-site part, in density matrices padded to `dim`.
+
+        That part is what tracing out all other sites leaves, so every symmetry keeps it.
+        """
+        traced = [np.trace(w, axis1=2, axis2=3) / w.shape[2] for w in self.tensors]
+        energy = 0.0
+        for site, tensor in enumerate(self.tensors):
+            left, right = (
+                np.linalg.matrix_power(reduce(np.matmul, traced[k:] + traced[:k]), _ENDLESS)
+                for k in (site, site + 1)
+            )
+            field = np.einsum("a,abst,b->st", left[0, :-1], tensor[:-1, 1:], right[1:, -1])
+            view = views[site :: self.cell, : len(field), : len(field)].mean(axis=0)
+            energy += np.vdot(view - np.eye(len(field)) / len(field), field).real
+        return energy / self.cell
 
     def mean_offset(self, sites: int) -> float:
         return float(np.resize(self.offsets, sites).mean())

@@ -5,12 +5,15 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.threads import one_blas_thread
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
+from mpsqcnn.groundstate.excitations.spectrum import Spectrum
 from mpsqcnn.groundstate.origin import Origin
 from mpsqcnn.groundstate.result import GroundState
-from mpsqcnn.groundstate.series import LAST_CHI, Sample
+from mpsqcnn.groundstate.series import Sample
 from mpsqcnn.groundstate.solver import solved
 from mpsqcnn.operators.mpo import MPO
 from mpsqcnn.phases.gapless import gapless_phase
@@ -18,11 +21,16 @@ from mpsqcnn.phases.gapped import continuous_order, gapped_phase
 from mpsqcnn.phases.result import Phase, unresolved
 from mpsqcnn.phases.scaling import Scaling, scaling_of
 from mpsqcnn.states.finite import infinite_part
-from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.infinite import ROUGHLY, InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_state
 
 _ROUGH_SVD_MIN = 3e-4  # the solver lowers it for as long as it could hide the gap
 _LONGER = 5  # times max_correlation_length, up to which a chain that is gapped is solved again
+_LONG = 60  # sites
+_LEAST_CHI, _MOST_CHI = 96, 384  # for a chain that is solved again
+_RESOLVED = 0.1  # accuracy·ξ: beyond it, truncation may have put a state across a transition
+_MOMENTA = np.array([1.0, 2.5])  # at which no band touches zero but by chance
+_FLAT = 1e-4  # of the weakest coupling: an energy that is only the error of a level
 _HOPELESS = Outcome.FIT, Outcome.SEPARATED  # no larger χ changes these
 
 _known: WeakKeyDictionary[MPS, Phase] = WeakKeyDictionary()
@@ -71,10 +79,7 @@ def _identified(given: MPS) -> Phase:
         return unresolved("the ends of the chain reach its middle")
     settings = origin.problem.settings
     if origin.gap_closes:
-        note = "the gap closes but the entanglement stays finite, so no conformal theory applies"
-        return continuous_order(state, parent, settings.svd_min**2) or Phase(
-            "gapless", "multicritical", note=note
-        )
+        return _unentangled_phase(state, origin)
     if origin.outcome in _HOPELESS or settings.max_sweeps:
         return unresolved(origin.outcome.value)
     found = scaling_of(state.branches[0], origin)
@@ -82,12 +87,32 @@ def _identified(given: MPS) -> Phase:
         return unresolved(f"{origin.outcome.value}; the entropy neither scales nor saturates")
     if isinstance(found, Scaling):
         return gapless_phase(found, origin.problem)
-    state, origin = _solved_again(origin, found.sample)
-    if origin.outcome is Outcome.SETTLED:
+    # A gapless chain that has locked into its cell saturates early, and only convergence shows a
+    # gap there. At long lengths that would take minutes, and the series' own χ has to do.
+    is_long = found.sample.correlation_length > _LONG
+    chi = max(found.sample.chi, _LEAST_CHI) if is_long else _MOST_CHI
+    state, origin = _solved_again(origin, found.sample, chi)
+    if origin.gap_closes:
+        return _unentangled_phase(state, origin)
+    is_resolved = is_long and state.accuracy * state.correlation_length(ROUGHLY) < _RESOLVED
+    if origin.outcome is Outcome.SETTLED or (origin.outcome is Outcome.CHI and is_resolved):
         return _settled_phase(state, parent, origin.ties)
     return unresolved(
         f"the entropy saturates, so the chain seems gapped, but {origin.outcome.value}"
     )
+
+
+def _unentangled_phase(state: InfiniteMPS, origin: Origin) -> Phase:
+    """The gap closes, though a finite χ holds the state."""
+    problem, branch = origin.problem, state.branches[0]
+    spectrum = Spectrum(branch, problem.operator, problem.exact, problem.weakest)
+    if spectrum.dispersion(_MOMENTA, True).max() < _FLAT * problem.weakest * problem.mpo.scale:
+        return unresolved(
+            "a whole band has zero energy, so the ground state is macroscopically degenerate"
+        )
+    note = "the gap closes but the entanglement stays finite, so no conformal theory applies"
+    order = continuous_order(state, problem.exact, problem.settings.svd_min**2)
+    return order or Phase("gapless", "multicritical", note=note)
 
 
 def _settled_phase(state: InfiniteMPS, parent: MPO, ties: Sequence[InfiniteMPS]) -> Phase:
@@ -106,12 +131,11 @@ def _settled_phase(state: InfiniteMPS, parent: MPO, ties: Sequence[InfiniteMPS])
     )
 
 
-def _solved_again(origin: Origin, start: Sample) -> tuple[InfiniteMPS, Any]:
-    """Only the solver's checks tell a gap from a gapless chain that has locked into its cell."""
+def _solved_again(origin: Origin, start: Sample, chi: int) -> tuple[InfiniteMPS, Any]:
     settings = origin.problem.settings
     longer = replace(
         settings,
-        chi_max=settings.chi_max and max(settings.chi_max, LAST_CHI),
+        chi_max=chi,
         svd_min=max(settings.svd_min, _ROUGH_SVD_MIN),
         max_correlation_length=min(_LONGER * settings.max_correlation_length, 1e4),
     )

@@ -5,6 +5,7 @@ before ξ reaches the true one: at a sixth of it, the slope has already fallen b
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
 from math import hypot, log, sqrt
@@ -14,6 +15,7 @@ import numpy as np
 
 from mpsqcnn.groundstate.algorithms.dmrg import FIRST_CHI
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
+from mpsqcnn.groundstate.checks.criteria import is_stable
 from mpsqcnn.groundstate.checks.evidence import Evidence
 from mpsqcnn.groundstate.origin import Origin
 from mpsqcnn.groundstate.rivals import SAME_ENERGY
@@ -37,11 +39,13 @@ _PARTNER_LENGTH = 70  # sites, which suffice for a second series that only corre
 _CAT = 1e5  # sites: a length that only two branches give at these χ
 _WINDOW, _LEAST_SPAN, _LEAST_SAMPLES = 12, 2.8, 4  # ratios of ξ, and samples, in one fit
 _DRIFT = 0.14  # of c, between the last samples and all: twice the scatter of a critical chain
+_SCATTER = 0.11  # of c: a little more than the corrections to scaling at `_SHORTEST`
 _GROWTH = 0.25  # of κ: a cat grows faster than c allows, and a gapped state more slowly
 _SATURATED = 0.33  # a slope that no unitary theory has
 _FALLING = 0.8  # of the fit's slope, at the last χ
 _SYSTEMATIC = 0.045  # of c: what corrections to scaling leave at `_LONG`, with samples on one line
 _MINIMAL = 0.9  # below this c, a theory is a minimal model
+_ISING = Fraction(1, 2)
 _OPEN_LENGTH = 20  # sites, where the lack of any cell has already shown that there is no gap
 _OPEN_WIDER = 1.5  # times the error, since corrections to scaling are larger at such lengths
 _OPEN_ERROR = 0.45  # in c: an open chain must single out one number of Fermi seas
@@ -50,8 +54,8 @@ _OPEN_ERROR = 0.45  # in c: an open chain must single out one number of Fermi se
 class Scaling(NamedTuple):
     """The central charge with its error, and the samples that it was fitted to.
 
-    `drift` is that of the slope, and `growth` is κ over what c implies. `seas` counts the Fermi
-    seas of a state that repeats in no cell.
+    `drift` is that of the slope, and `growth` is κ over what c implies. `theory` is the exact c
+    that it stands for, if any.
     """
 
     central_charge: float
@@ -59,15 +63,16 @@ class Scaling(NamedTuple):
     samples: Sequence[Sample]
     drift: float
     growth: float
-    seas: int = 0
+    theory: Fraction | None
 
     @property
     def length(self) -> float:
         return self.samples[-1].correlation_length
 
     @property
-    def theory(self) -> Fraction | None:
-        return Fraction(self.seas) if self.seas else nearest_theory(self.central_charge, self.error)
+    def is_straight(self) -> bool:
+        """A gapped state that regains a symmetry on the way scatters about a steady slope."""
+        return self.error < _SCATTER * self.central_charge
 
     def holds(self, strictness: float) -> bool:
         return strictness * abs(self.drift) < _DRIFT and abs(self.growth - 1) < _GROWTH
@@ -97,7 +102,10 @@ def scaling_of(state: InfiniteMPS, origin: Origin) -> Scaling | Saturation | Non
     found = _followed(symmetric_series(problem), origin)
     if isinstance(found, Scaling) and found.central_charge < _MINIMAL:
         ordered = _followed(ordered_series(problem), None, _PARTNER_LENGTH)
-        return _averaged(found, ordered) if isinstance(ordered, Scaling) else found
+        if isinstance(ordered, Scaling):
+            return _averaged(found, ordered)
+        # From one side alone, a tricritical Ising point looks like the Potts one.
+        return found if found.theory == _ISING else found._replace(theory=None)
     others = (
         given_series(problem, state, charged=True),
         charged_series(problem, state),
@@ -119,7 +127,10 @@ def _averaged(symmetric: Scaling, ordered: Scaling) -> Scaling:
     """
     ends = symmetric.central_charge, ordered.central_charge
     error = hypot(symmetric.error / 2, ordered.error / 2, (ends[0] - ends[1]) / 2)
-    return symmetric._replace(central_charge=sum(ends) / 2, error=error)
+    charge = sum(ends) / 2
+    return symmetric._replace(
+        central_charge=charge, error=error, theory=nearest_theory(charge, error)
+    )
 
 
 def _followed(
@@ -133,7 +144,8 @@ def _followed(
             return _saturation(samples, origin)
         fit = _fitted(samples)
         longer = _LONGER if fit and fit.central_charge > _MINIMAL else 1
-        if fit and fit.length >= longer * length and fit.is_steady() and fit.theory:
+        is_named = fit and (fit.theory or origin is None)  # a partner need not be
+        if fit and is_named and fit.length >= longer * length and fit.is_steady():
             return fit if _is_as_low(samples, origin) else None
         if sample.correlation_length > _WINDOW * _LONG and fit:
             return None
@@ -142,7 +154,7 @@ def _followed(
     if fit and fit.length >= length and fit.is_steady():
         return fit
     is_ample = samples[-1].chi >= _AMPLE_CHI
-    if fit and is_ample and fit.length >= _SHORTEST and fit.is_steady(2):
+    if fit and is_ample and fit.length >= _SHORTEST and fit.is_steady(2) and fit.is_straight:
         return fit
     if samples[-1].is_exact or (fit and fit.drift < _FALLING - 1):
         return _saturation(samples, origin)
@@ -155,12 +167,9 @@ def _saturation(samples: Sequence[Sample], origin: Origin | None) -> Saturation 
     """A state that its cell has locked at the wrong density saturates too, but is unstable."""
     if origin is None or not _is_as_low(samples, origin):
         return None
-    problem, run = origin.problem, samples[-1].run
-    if not problem.sector:
-        gap = Evidence(problem, run, problem.goal(run.mpo, problem.weakest), Outcome.CHI).rough_gap
-        if gap.value < -gap.error:
-            return None
-    return Saturation(samples[-1])
+    problem, run = origin.problem, replace(samples[-1].run, saturated=False)
+    evidence = Evidence(problem, run, problem.goal(run.mpo, problem.weakest), Outcome.CHI)
+    return None if is_stable(evidence) else Saturation(samples[-1])
 
 
 def _rising(series: Series) -> Iterator[Sample]:
@@ -187,7 +196,7 @@ def _incommensurate(series: Series) -> Scaling | None:
         if (fit := _fitted(samples)) and fit.length > _OPEN_LENGTH and fit.holds(1):
             seas, error = max(round(fit.central_charge), 1), _OPEN_WIDER * fit.error
             if abs(fit.central_charge - seas) < error < _OPEN_ERROR:
-                return fit._replace(error=error, seas=seas)
+                return fit._replace(error=error, theory=Fraction(seas))
     return None
 
 
@@ -215,4 +224,7 @@ def _fitted(samples: Sequence[Sample]) -> Scaling | None:
     error = hypot(12 * sqrt(covariance[0, 0]), charge - 6 * plain, systematic)
     exponent = log(longest / lengths[0]) / log(bonds[-1] / bonds[0] + 1e-9)
     expected = 6 / (charge * (sqrt(12 / charge) + 1))
-    return Scaling(charge, error, samples, _slope(samples[-3:]) / plain - 1, exponent / expected)
+    drift = _slope(samples[-3:]) / plain - 1
+    return Scaling(
+        charge, error, samples, drift, exponent / expected, nearest_theory(charge, error)
+    )

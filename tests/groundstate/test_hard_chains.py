@@ -59,7 +59,7 @@ def test_a_paramagnet_beside_a_far_stronger_field(terms, gap):
 
 def test_a_critical_chain_beside_a_far_stronger_field():
     found = mq.ground_state(mq.Hamiltonian({"ZIZ": [0, -1], "X": [-300, -1]}))
-    assert (found.converged, mq.phase(found.state)) == (False, "unresolved")
+    assert (found.converged, mq.identify(found).name) == (False, "Ising, c = 1/2")
 
 
 @pytest.mark.parametrize("seed", range(3))

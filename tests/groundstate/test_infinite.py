@@ -154,9 +154,9 @@ def test_chi_is_raised_when_it_is_reached_and_a_cap_means_unconverged():
 
 
 @pytest.mark.parametrize("terms", [CI(0, 2, 2), CI(1.5, 1, 1.5), CI(1, 2, 1), {"X": 0}])
-def test_critical_points_get_no_label(terms):
+def test_critical_points_get_no_gapped_label(terms):
     found = mq.ground_state(mq.Hamiltonian(terms))
-    assert mq.phase(found.state) == "unresolved"
+    assert mq.phase(found.state) == ("gapless" if any(terms.values()) else "unresolved")
     assert np.isnan(mq.spt_invariant(found.state))
 
 
@@ -217,7 +217,8 @@ def test_max_sweeps_is_never_exceeded(sweeps, length):
 
 
 def test_h3_closes_its_gap_between_two_trivial_phases():
-    labels = [mq.phase(mq.ground_state(mq.model("h3", lam=lam)).state) for lam in (0.3, 0.5, 0.7)]
-    assert labels == ["trivial", "unresolved", "trivial"]
+    states = [mq.ground_state(mq.model("h3", lam=lam)).state for lam in (0.3, 0.5, 0.7)]
+    assert [mq.phase(s, "time-reversal") for s in states] == ["trivial", "gapless", "trivial"]
+    assert mq.phase(states[0]) == "SPT"  # under its whole group
     exact = FreeChain({"ZXZ": 0.7, "X": 0.3})  # the same chain, with its axes renamed
     assert mq.ground_state(mq.model("h3", lam=0.3)).energy == pytest.approx(exact.energy, abs=1e-7)

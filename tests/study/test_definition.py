@@ -71,7 +71,7 @@ def test_known_transitions_are_drawn_only_where_they_hold():
         ({"terms": {"ZZ": 1}}, "no term uses the parameter 'lam'"),
         ({"terms": {"ZQ": "lam"}}, "unknown operator 'Q'"),
         (
-            {"terms": {"ZZ": 1, "Z": "lam - 0.2"}},
+            {"terms": {"ZZ": 1, "Z": "lam - 0.2"}, "symmetry": "time-reversal"},
             "at lam = 0.8, the term 'Z' breaks the symmetry 'time-reversal'",
         ),
         (

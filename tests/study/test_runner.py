@@ -35,7 +35,12 @@ def test_the_triangle_against_the_exact_phase_diagram(tmp_path):
     for row in table.itertuples():
         point = row.g_zxz, row.g_zz, row.g_x
         length, label = cluster_ising_length(*point), cluster_ising_phase(*point)
-        assert row.phase == (label if length < 20 else "unresolved")
+        assert row.phase == (label if length < 20 else "gapless")
+        if length == np.inf:
+            charge = 0.5 if row.g_zz == 2 else 1
+            is_multicritical = row.phase_name == "multicritical"
+            assert is_multicritical == (point == (1, 2, 1))
+            assert is_multicritical or row.central_charge == pytest.approx(charge, abs=0.03)
         if length < 4:
             assert row.qcnn_phase == label
             assert row.energy == pytest.approx(

@@ -22,24 +22,27 @@ _STATIONARY = 1e-7  # the force at a minimum, in units of the weakest coupling
 _NOISE = 0.05  # of a start's vectors
 _FLUCTUATIONS = 0.25  # of the scale: the most that entanglement gains on one state over another
 _GAIN = 1.5  # the same, in standard deviations of the state's own energy
+_ALIKE = 0.1  # in the looks: more than a descent that stopped early leaves
 _DISTINCT = 3e-3  # in energy per site, of the weakest coupling
 
 
 class ProductState(NamedTuple):
+    """Its `looks` are the same for partners under a symmetry."""
+
     energy: float
     vectors: Array
+    looks: Array
 
     def resembles(self, other: "ProductState", unit: float) -> bool:
-        """Equal in energy and in how near neighbours align, as partners under a symmetry are."""
-        if abs(self.energy - other.energy) > _DISTINCT * unit:
-            return False
-        return bool(abs(self._alignment() - other._alignment()).max() < 0.1)
+        is_as_low = abs(self.energy - other.energy) <= _DISTINCT * unit
+        return is_as_low and bool(abs(self.looks - other.looks).max() < _ALIKE)
 
-    def _alignment(self) -> Array:
-        overlaps = abs(self.vectors.conj() @ self.vectors.T) ** 2
-        return np.array(
-            [np.roll(overlaps, distance, 0).diagonal().mean() for distance in (1, 2, 3)]
-        )
+
+def _looks(vectors: Array, mpo: ScaledMPO) -> Array:
+    """How near neighbours align, and the energy in H's fields."""
+    overlaps = abs(vectors.conj() @ vectors.T) ** 2
+    alignments = [np.roll(overlaps, distance, 0).diagonal().mean() for distance in (1, 2, 3)]
+    return np.append(alignments, mpo.field_energy(vectors[:, :, None] * vectors[:, None].conj()))
 
 
 def local_minima(
@@ -74,7 +77,9 @@ def _relaxed(mpo: ScaledMPO, starts: Array, unit: float) -> list[ProductState]:
         w_tensors[k, :, :, :dim, :dim], starts[:, k, dim:] = tensor, 0
     entries = np.argwhere(w_tensors.any(axis=0))
     return [
-        ProductState(_relax(v, w_tensors, entries, mpo.reach, _STATIONARY * unit), v)
+        ProductState(
+            _relax(v, w_tensors, entries, mpo.reach, _STATIONARY * unit), v, _looks(v, mpo)
+        )
         for v in starts
     ]
 
