@@ -6,7 +6,7 @@ python benchmarks/accuracy.py
 import numpy as np
 
 import mpsqcnn as mq
-from measure import HERE, fermions, report
+from measure import GAPPED, HERE, fermions, report
 from mpsqcnn._support.workers import Pool, worker_count
 
 SAMPLES, SEED = 48_000, 2027
@@ -52,7 +52,7 @@ def on_ground_states(networks):
         row["wrong, all"] = wrong(table, exact, lengths < 1e4)
     for model in ("cluster-ising-xx", "h3"):
         for row, table in zip(rows, votes(model, list(networks.values())), strict=True):
-            row[f"wrong, {model}"] = wrong(table, table["phase"], table["phase"] != "unresolved")
+            row[f"wrong, {model}"] = wrong(table, table["phase"], table["phase"].isin(GAPPED))
     for model, (before, after) in CROSSINGS.items():
         for row, table in zip(rows, votes(model, list(networks.values())), strict=True):
             lam, true = table["lam"].to_numpy(), table.attrs["outline"]["known_transitions"]

@@ -12,7 +12,7 @@ import numpy as np
 
 import mpsqcnn as mq
 from accuracy import on_ground_states, on_noise
-from measure import report
+from measure import GAPPED, report
 from mpsqcnn._support.workers import Pool, worker_count
 
 TRIANGLES = {"cluster-ising": "nonint", "cluster-ising-xx": "perturbed"}
@@ -28,7 +28,7 @@ def outputs(network, hamiltonian):
     images = state, state.transformed(network.symmetry.generators[0])
     plain = {"average_symmetry": False, "average_offsets": False}
     found = [[network.probabilities(s, start=k, **plain) for s in images] for k in (0, 1)]
-    return mq.phase(state), state.correlation_length(), np.array(found)
+    return mq.phase(state, "time-reversal"), state.correlation_length(), np.array(found)
 
 
 def line(folder, network, name, pool):
@@ -37,7 +37,7 @@ def line(folder, network, name, pool):
     phases, lengths, ours = map(np.array, zip(*pool.ordered(outputs, tasks), strict=True))
     # On h4, their window starts on a bond of weight 1 − λ, which is site 1 here.
     differences = abs(ours[:, int(name == "h4")] - theirs[:, None]).max(axis=2).min(axis=1)
-    settled = (phases != "unresolved") & (lengths < LONGEST)
+    settled = np.isin(phases, GAPPED) & (lengths < LONGEST)
     symmetric, broken = settled & (phases != "SB"), settled & (phases == "SB")
     return {
         "line": name,
@@ -55,7 +55,7 @@ def triangle(folder, network, name, pool):
     tasks = [(network, mq.model(name, g_x=x, g_zz=zz, g_zxz=4 - x - zz)) for x, zz in grid]
     phases, _, ours = map(np.array, zip(*pool.ordered(outputs, tasks), strict=True))
     same = ours.argmax(axis=3).reshape(len(ours), -1) == theirs[:, None]
-    resolved = phases != "unresolved"
+    resolved = np.isin(phases, GAPPED)
     return {
         "triangle": name,
         "points": len(theirs),

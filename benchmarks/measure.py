@@ -11,6 +11,7 @@ import pandas as pd
 import mpsqcnn as mq
 
 HERE = Path(__file__).parent
+GAPPED = "SB", "trivial", "SPT"
 sys.path.append(str(HERE.parent / "tests"))
 fermions = import_module("free_fermions")  # the exact solutions that the tests use
 

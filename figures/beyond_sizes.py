@@ -5,7 +5,7 @@ from common import figure, save, sweep
 
 names = ["time-reversal-4", "time-reversal-8", "time-reversal-16", "time-reversal-sharp"]
 table = sweep("cluster-ising", networks=names)
-resolved = table[table["phase"] != "unresolved"]
+resolved = table[table["phase"].isin(["SB", "trivial", "SPT"])]
 canvas, axes = figure(10.5, 6.4, [names[:3], [names[3], "phase", "key"]])
 for name, column in zip(names, table.filter(like="qcnn_phase"), strict=True):
     wrong = (resolved[column] != resolved["phase"]).sum()

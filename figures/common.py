@@ -45,7 +45,7 @@ def draw_triangles(axes, network):
     table = tables["cluster-ising-xx"]
     places = table[["g_zxz", "g_zz", "g_x"]].to_numpy() @ [0, 0.5 + 0.75**0.5 * 1j, 1] / 4
     phases = table["phase"].to_numpy()
-    resolved = phases != "unresolved"
+    resolved = ~np.isin(phases, ["unresolved", "gapless"])
     adjacent = abs(places[:, None] - places) < 1.1 * abs(places[1] - places[0])
     first, second = np.nonzero(
         np.triu(adjacent & (phases[:, None] != phases) & resolved & resolved[:, None])
