@@ -101,7 +101,11 @@ if __name__ == "__main__":
     first, count, minutes = [*map(float, sys.argv[1:]), *(7000, 200, 3)[len(sys.argv) - 1 :]]
     seeds = range(int(first), int(first + count))
     with Pool(worker_count(None, len(seeds))) as pool:
-        table = pd.DataFrame(pool.ordered(check, [(seed, minutes) for seed in seeds]))
+        rows = []
+        for row in pool.ordered(check, [(seed, minutes) for seed in seeds]):
+            print(row, flush=True)
+            rows.append(row)
+    table = pd.DataFrame(rows)
     report(
         "campaign", [*(summary(*group) for group in table.groupby("kind")), summary("all", table)]
     )

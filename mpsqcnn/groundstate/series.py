@@ -15,6 +15,7 @@ from mpsqcnn.groundstate.algorithms.base import Goal, Run, logger
 from mpsqcnn.groundstate.algorithms.descent import relax
 from mpsqcnn.groundstate.algorithms.dmrg import DMRG, FIRST_CHI
 from mpsqcnn.groundstate.algorithms.expansion import expanded
+from mpsqcnn.groundstate.algorithms.vumps import searched
 from mpsqcnn.groundstate.blocks.conversion import dense_state, product_state
 from mpsqcnn.groundstate.blocks.correlations import correlation_length
 from mpsqcnn.groundstate.blocks.states import OpenMPS
@@ -43,10 +44,8 @@ _ITERATIONS = 50
 _STALLED, _MOST_STALLS = 1e3, 3  # times the tolerance, and such samples in a row that end a series
 _ADRIFT = 1e-2  # a gradient that remains only where no state of this cell is a minimum
 _EXACT = 1e-12  # a variance per site that leaves nothing for a larger χ to do
-_OPEN_SITES, _OPEN_SWEEPS = (
-    360,
-    2,
-)  # few sweeps, since a slightly wrong pitch changes no entropy
+_OPEN_SITES = 360
+_OPEN_SWEEPS = 2  # few, since a slightly wrong pitch changes no entropy
 _OPEN_LENGTHS = 10  # ξ in a chain: with fewer, restoring a symmetry adds to its entropy
 
 
@@ -180,8 +179,10 @@ def _grown(run: UniformRun, problem: Problem, source: UniformRun | None = None) 
         if source and chi <= source.state.chi:
             run.state, run.gradient = source.state.truncated(chi, 0), 1.0
         else:
-            earlier = run.state.chi
-            run.state, run.discarded, _ = expanded(run.state, run.mpo, run.guess, goal, chi)
+            earlier, wider = run.state.chi, expanded(run.state, run.mpo, run.guess, goal, chi)
+            if wider.state.chi <= earlier and (missing := variance(run)).more > missing.two:
+                wider = searched(run, goal, chi)
+            run.state, run.discarded, _ = wider
             if run.state.chi <= earlier < chi / 2:
                 return
 

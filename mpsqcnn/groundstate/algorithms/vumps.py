@@ -113,11 +113,18 @@ def _widened(run: Run[UniformMPS], goal: Goal) -> bool:
     )
     run.chi, run.stalled = max(run.chi, chi), False
     if far or lacking:
-        search = replace(run, stalled=hidden)
-        DMRG().improve(search, replace(goal, chi=chi, rough=True))
-        search.shorten(len(run.state), min(ALIKE, _SPURIOUS * _loose(search, goal)))
-        run.sweeps, grows = search.sweeps, search.state.chi > GROWTH * earlier
+        found = searched(run, goal, chi)
+        grows = found.state.chi > GROWTH * earlier
         if grows or far:
-            wider = Expansion(search.state, search.discarded, search.saturated)
+            wider = found
     run.state, run.discarded, run.saturated = wider
     return grows
+
+
+def searched(run: Run[UniformMPS], goal: Goal, chi: int) -> Expansion:
+    """Bonds from a short run of iDMRG, whose mixer finds the states that longer terms want."""
+    search = replace(run, stalled=run.mpo.plain.reach > 2)
+    DMRG().improve(search, replace(goal, chi=chi, rough=True))
+    search.shorten(len(run.state), min(ALIKE, _SPURIOUS * _loose(search, goal)))
+    run.sweeps = search.sweeps
+    return Expansion(search.state, search.discarded, search.saturated)

@@ -11,10 +11,8 @@ from mpsqcnn.groundstate.blocks.decompositions import dominant_states
 from mpsqcnn.groundstate.blocks.states import OpenMPS
 
 _NEGLIGIBLE = 1e-10  # an amplitude, in units of the scale, that adds nothing to any variance here
-_NEAR_LEVEL, _FAR_LEVEL = (
-    4,
-    10,
-)  # in units of the couplings: a typical state beyond a bond, and a high one
+# In units of the couplings: a typical state beyond a bond, and a high one.
+_NEAR_LEVEL, _FAR_LEVEL = 4, 10
 _STILL_TO_GAIN = 3  # times what second-order perturbation theory says
 _MOST_DISCARDED = 1e-4  # a state that loses more is not described by that theory
 _SPARE = 10  # states beyond a small bond, each just below svd_min
