@@ -10,6 +10,7 @@ import signal
 import sys
 import time
 from fractions import Fraction
+from functools import partial
 from math import inf
 
 import pandas as pd
@@ -102,10 +103,12 @@ if __name__ == "__main__":
     seeds = range(int(first), int(first + count))
     with Pool(worker_count(None, len(seeds))) as pool:
         rows = []
-        for row in pool.ordered(check, [(seed, minutes) for seed in seeds]):
+        for _, row in pool.each(partial(check, minutes=minutes), seeds):
+            if isinstance(row, BaseException):
+                raise row
             print(row, flush=True)
             rows.append(row)
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(rows).sort_values("seed")
     report(
         "campaign", [*(summary(*group) for group in table.groupby("kind")), summary("all", table)]
     )

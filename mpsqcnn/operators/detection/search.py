@@ -17,10 +17,8 @@ from mpsqcnn.operators.spins import from_weights
 _FIRST_CLUSTERS = 6  # the shortest ones are always searched with
 _WEAKEST = 1e-3  # a cluster is scaled up to norm 1, but by no more than the inverse of this
 _STEPS = 80
-_PATIENCE, _PROGRESS = (
-    5,
-    0.9,
-)  # steps, and the share of its residual that a start may keep over them
+# Steps, and the share of its residual that a start may keep over them.
+_PATIENCE, _PROGRESS = 5, 0.9
 NEAR = 0.2  # of H: a stronger bias shows among the lowest product states
 _STRONGEST = 16  # clusters, which decide what is nearly a symmetry
 _AT_REST = 1e-6  # a step this short changes an energy by rounding error
