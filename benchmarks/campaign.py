@@ -64,7 +64,7 @@ def check(seed, minutes):
     if phase is None or phase.label == "unresolved":
         return row
     row |= {"name": phase.name, "c": phase.central_charge, "±": phase.central_charge_error}
-    return row | {"verdict": verdict(phase, exact, length, charge)}
+    return row | {"verdict": "flat band" if is_flat else verdict(phase, exact, length, charge)}
 
 
 def verdict(phase, exact, length, charge):
@@ -99,7 +99,7 @@ def namings(table):
 
 
 if __name__ == "__main__":
-    first, count, minutes = [*map(float, sys.argv[1:]), *(7000, 200, 3)[len(sys.argv) - 1 :]]
+    first, count, minutes = [*map(float, sys.argv[1:]), *(8000, 200, 3)[len(sys.argv) - 1 :]]
     seeds = range(int(first), int(first + count))
     with Pool(worker_count(None, len(seeds))) as pool:
         rows = []

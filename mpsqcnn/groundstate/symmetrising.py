@@ -100,7 +100,7 @@ def with_charges(
 
 def cyclic_frames(problem: Problem) -> list[Frame]:
     """That of each of H's discrete unitary symmetries, those with the most charges first."""
-    elements = group_of(problem.exact).elements[1:_MOST_ELEMENTS]
+    elements = group_of(problem.exact, modulated=False).elements[1:_MOST_ELEMENTS]
     frames = [cyclic_frame(element) for element in elements if not element.antiunitary]
     return sorted(
         frames, key=lambda frame: (-frame.order, -np.count_nonzero(np.vstack(frame.levels)))

@@ -75,13 +75,15 @@ class Element:
         return Element(products, self.antiunitary != other.antiunitary)
 
     def shortest(self) -> "Element":
-        """The same operation on half its period, if it repeats after that."""
-        half = len(self.matrices) // 2
-        first, second = (
-            Element(m, self.antiunitary) for m in (self.matrices[:half], self.matrices[half:])
-        )
-        alike = [len(u) for u in first.matrices] == [len(u) for u in second.matrices]
-        return first if alike and first.acts_like(second) else self
+        """The same operation on the fewest sites after which it repeats."""
+        count, dims = len(self.matrices), [len(u) for u in self.matrices]
+        for period in range(1, count // 2 + 1):
+            first, repeats = self.matrices[:period], count // period
+            if dims == dims[:period] * repeats and self.acts_like(
+                Element([*first] * repeats, self.antiunitary)
+            ):
+                return Element(first, self.antiunitary)
+        return self
 
     def acts_like(self, other: "Element") -> bool:
         """Equal up to a phase on each site."""
@@ -237,3 +239,8 @@ def _pattern(generator: Operators, sites: Sites) -> list[Array]:
     while len(matrices) % len(sites):
         matrices += matrix_string(generator, sites, len(matrices))
     return matrices
+
+
+def is_phase(unitary: Array) -> bool:
+    """Whether it is a multiple of the identity."""
+    return bool(abs(np.trace(unitary)) > len(unitary) - 1e-6)

@@ -14,6 +14,7 @@ from mpsqcnn.states.transfer import CrowdedSpectrumError, leading_eigenpairs, le
 _SMALL_CHI = 48
 _FALSE_ORDER = 5e-3  # a `criticality` from which truncation alone can break a symmetry
 _CLEAR = 5  # infidelity·ξ: more than truncation gives
+_FAINTEST = 1e-4  # infidelity·ξ: far less than any spontaneous order gives
 
 
 class Verdict(Enum):
@@ -69,3 +70,16 @@ def overlap(state: InfiniteMPS, image: Sequence[Array]) -> Overlap:
     else:
         verdict = Verdict.UNRESOLVED
     return Overlap(complex(value), matrix, infidelity, tolerance, verdict)
+
+
+def spontaneous(found: Overlap, state: InfiniteMPS) -> Overlap:
+    """The verdict on a symmetry of the state's own Hamiltonian, which cannot be broken faintly.
+
+    A cut through a large multiplet of Schmidt values breaks it by more than `accuracy` allows for.
+    """
+    is_faint = (
+        found.verdict is Verdict.BROKEN
+        and found.infidelity * state.cell < _FAINTEST
+        and found.infidelity * state.correlation_length(ROUGHLY) < _FAINTEST
+    )
+    return found._replace(verdict=Verdict.SYMMETRIC) if is_faint else found

@@ -12,7 +12,7 @@ from mpsqcnn.operators.detection.group import Operation
 from mpsqcnn.operators.detection.words import charge_words, element_words
 from mpsqcnn.operators.invariance import shortest_translation
 from mpsqcnn.operators.symmetry import Element
-from mpsqcnn.order.fidelity import Verdict, overlap
+from mpsqcnn.order.fidelity import Verdict, overlap, spontaneous
 from mpsqcnn.phases.operations import Operations, composed, fingerprints, image
 from mpsqcnn.states.infinite import InfiniteMPS
 
@@ -133,7 +133,7 @@ class Stabiliser:
         state = self.state.with_cell(moved.cell)
         if all(map(np.array_equal, state.tensors, moved.tensors)):
             return Kept(operation, np.eye(len(state.tensors[0])))
-        found = overlap(state, moved.tensors)
+        found = spontaneous(overlap(state, moved.tensors), state)
         if self._whole:
             return Kept(operation, found.matrix)
         if found.verdict is Verdict.UNRESOLVED:

@@ -10,7 +10,7 @@ from mpsqcnn.phases.breaking import Stabiliser, UndecidedError
 from mpsqcnn.phases.correlations import wave_vector
 from mpsqcnn.phases.names import ordered_name, topological_name, trivial_name
 from mpsqcnn.phases.operations import Operations, fingerprints
-from mpsqcnn.phases.order_parameter import shortest_order_parameter
+from mpsqcnn.phases.order_parameter import OrderParameter, shortest_order_parameter
 from mpsqcnn.phases.projective import BondInvariant, bond_invariants
 from mpsqcnn.phases.result import Phase, unresolved
 from mpsqcnn.states.infinite import ROUGHLY, InfiniteMPS
@@ -64,7 +64,7 @@ def _judged(state: InfiniteMPS, stabiliser: Stabiliser) -> Phase:
     order = shortest_order_parameter(stabiliser) if degeneracy > 1 else None
     invariants = [] if stabiliser.is_continuous_broken else _weakest_invariants(stabiliser)
     protected = [invariant for invariant in invariants if invariant.turns]
-    parts = [ordered_name(stabiliser, order)] if degeneracy > 1 else []
+    parts = [_plainest_name(stabiliser, order)] if degeneracy > 1 else []
     if not stabiliser.is_continuous_broken and stabiliser.is_majorana:
         parts.append("Majorana")
     if protected:
@@ -83,6 +83,21 @@ def _judged(state: InfiniteMPS, stabiliser: Stabiliser) -> Phase:
         _wave_vector=partial(_wave_vector, stabiliser.state, order and order.wave_vector),
         _marks=_marks(stabiliser, invariants),
     )
+
+
+def _plainest_name(stabiliser: Stabiliser, order: OrderParameter | None) -> str:
+    """That of the branch with the shortest period, so that all branches have one name."""
+    state, group = stabiliser.state, stabiliser.group
+    if state.period() > 1 and not stabiliser.is_continuous_broken:
+        images = group.turned(group.views(state, 2), 2, group.elements)
+        for shift in range(1, state.period()):
+            mismatches = abs(np.roll(images, shift, 1) - images).max(axis=(1, 2, 3))
+            for number in np.flatnonzero(mismatches < stabiliser.view_error):
+                plain = state.transformed(group.elements[number].shortest())
+                if plain.period() < state.period():
+                    other = Stabiliser(plain, group)
+                    return ordered_name(other, shortest_order_parameter(other))
+    return ordered_name(stabiliser, order)
 
 
 def _weakest_invariants(stabiliser: Stabiliser) -> list[BondInvariant]:
@@ -118,7 +133,7 @@ def _marks(stabiliser: Stabiliser, invariants: Sequence[BondInvariant]) -> dict[
         elements = stabiliser.group.elements[:_MARKED]
         central = [g for g in elements if all((g * h).acts_like(h * g) for h in elements)]
         translations = {motion.shift for motion in stabiliser.group.motions if not motion.reflected}
-        uniform = [g for g in central if g.shortest() is not g or 1 not in translations]
+        uniform = [g for g in central if len(g.shortest().matrices) == 1 or 1 not in translations]
         return {
             f"{mark:.5f}": float(stabiliser.keeps(g))
             for g, mark in zip(uniform, fingerprints(uniform or elements), strict=False)

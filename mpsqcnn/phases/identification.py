@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import lcm
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -18,6 +19,7 @@ from mpsqcnn.groundstate.solver import solved
 from mpsqcnn.operators.mpo import MPO
 from mpsqcnn.phases.gapless import gapless_phase
 from mpsqcnn.phases.gapped import continuous_order, gapped_phase
+from mpsqcnn.phases.operations import Operations
 from mpsqcnn.phases.result import Phase, unresolved
 from mpsqcnn.phases.scaling import Scaling, scaling_of
 from mpsqcnn.states.finite import infinite_part
@@ -116,7 +118,12 @@ def _unentangled_phase(state: InfiniteMPS, origin: Origin) -> Phase:
 
 
 def _settled_phase(state: InfiniteMPS, parent: MPO, ties: Sequence[InfiniteMPS]) -> Phase:
-    own, *others = (gapped_phase(each, parent) for each in (state, *ties))
+    distinct = [state]
+    for tie in ties:
+        groups = ((Operations(parent, lcm(tie.cell, known.cell)), known) for known in distinct)
+        if not any(group.relates(known.branches[0], tie.branches[0]) for group, known in groups):
+            distinct.append(tie)
+    own, *others = (gapped_phase(each, parent) for each in distinct)
     phases = [own, *(other for other in others if other.degeneracy)]
     if len(phases) == 1 or not own.degeneracy:
         return own

@@ -6,7 +6,7 @@ import numpy as np
 
 from mpsqcnn.operators.invariance import require_symmetry, shortest_translation
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
-from mpsqcnn.order.fidelity import Verdict, overlap
+from mpsqcnn.order.fidelity import Verdict, overlap, spontaneous
 from mpsqcnn.order.invariants import has_invariant, invariant_from, overlap_with_image
 from mpsqcnn.phases.gapped import gapped_phase, narrowed, symmetric_side
 from mpsqcnn.phases.identification import identify, is_pursued
@@ -69,10 +69,11 @@ def _branch_phase(state: InfiniteMPS, group: Symmetry, step: int, unbroken: bool
     """`step` is that of H's translations, or 0 if they are not known."""
     overlaps, verdicts = {}, []
     if step % state.cell:
-        verdicts.append(overlap(state, state.translated(step).tensors).verdict)
+        verdicts.append(spontaneous(overlap(state, state.translated(step).tensors), state).verdict)
     for element in group.elements[1:]:
         if Verdict.BROKEN not in verdicts or unbroken:
-            overlaps[element] = overlap_with_image(state, element, 0)
+            each = overlap_with_image(state, element, 0)
+            overlaps[element] = spontaneous(each, state) if step else each
             verdicts.append(overlaps[element].verdict)
     if Verdict.BROKEN in verdicts and not unbroken:
         return "SB"

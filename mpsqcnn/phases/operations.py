@@ -16,6 +16,7 @@ from mpsqcnn.states.infinite import InfiniteMPS
 
 _TWIRLS = 30  # each removes most of what a continuous group moves
 _SAME_CHARGE = 1e-6
+_ALIKE = 1e-2  # in a density matrix: more than the error of a rough run
 
 
 class Operations:
@@ -92,6 +93,12 @@ class Operations:
         """The mean over the whole group."""
         views = self.turned(self.twirled(views, sites), sites, self.elements).mean(axis=0)
         return np.mean([self.moved(views, sites, motion) for motion in self.motions], axis=0)
+
+    def relates(self, first: InfiniteMPS, second: InfiniteMPS) -> bool:
+        """Whether some operation makes the two states look alike on two sites."""
+        views, target = (self.twirled(self.views(state, 2), 2) for state in (first, second))
+        images = (self.turned(self.moved(views, 2, m), 2, self.elements) for m in self.motions)
+        return any(abs(each - target).max(axis=(1, 2, 3)).min() < _ALIKE for each in images)
 
     def conserves(self, charge: Sequence[Array]) -> bool:
         """Whether the sum of these on-site operators is conserved."""

@@ -17,7 +17,7 @@ from mpsqcnn.operators.detection.equations import Equations
 from mpsqcnn.operators.detection.frames import charge_frame
 from mpsqcnn.operators.detection.group import Operation
 from mpsqcnn.operators.detection.words import element_words
-from mpsqcnn.operators.symmetry import Element
+from mpsqcnn.operators.symmetry import Element, is_phase
 from mpsqcnn.phases.breaking import Kept, Stabiliser, UndecidedError
 from mpsqcnn.phases.operations import carried, composed, fingerprints
 
@@ -92,7 +92,7 @@ def bond_invariants(stabiliser: Stabiliser) -> list[BondInvariant]:
 
 def _support(element: Element) -> tuple[int, list[int]]:
     """How many sites it acts on, and which. No basis changes the order that this gives."""
-    sites = [k for k, u in enumerate(element.matrices) if abs(np.trace(u)) < len(u) - _EXACT]
+    sites = [k for k, u in enumerate(element.matrices) if not is_phase(u)]
     return len(sites), sites
 
 
@@ -142,7 +142,8 @@ def _full_turns(stabiliser: Stabiliser, mirrors: Sequence[Kept]) -> Iterator[Bon
     """The charge on one side of the bond, less its mean, is a fraction that symmetry may fix."""
     if not stabiliser.group.charges:
         return
-    frame = charge_frame(Equations([stabiliser.group.parent]), keep_basis=False)
+    equations = Equations([stabiliser.group.parent], stabiliser.group.period)
+    frame = charge_frame(equations, keep_basis=False)
     sites = list(zip(frame.bases, frame.levels, strict=True))
     charges = [
         [u * (q[:, k] - q[:, k].mean()) @ dagger(u) for u, q in sites]

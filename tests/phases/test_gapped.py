@@ -3,7 +3,7 @@ import pytest
 
 import mpsqcnn as mq
 import textbook
-from free_fermions import FreeChain, in_basis, random_chain
+from free_fermions import FreeChain, in_basis, random_basis, random_chain
 
 
 def identify(terms, **options):
@@ -105,3 +105,24 @@ def test_a_stored_state_is_named_like_a_fresh_one(tmp_path):
 def test_bare_tensors_have_no_hamiltonian_to_be_named_by():
     with pytest.raises(mq.InputError, match="from ground_state"):
         mq.identify(mq.fixed_point("aklt"))
+
+
+@pytest.mark.parametrize(
+    ("terms", "name", "degeneracy"),
+    [
+        ({"ZZZ": -1, "X": -0.3}, "4-fold ferromagnet", 4),
+        ({"ZZZZ": -1, "X": -0.3}, "8-fold ferromagnet", 8),
+        ({"ZIIZ": -1, "X": -0.3}, "8-fold ferromagnet", 8),
+        ({"YXY": -2, "ZXXY": 0.2}, "SPT", 1),
+    ],
+)
+def test_symmetries_that_repeat_every_three_or_four_sites(terms, name, degeneracy):
+    found = identify(**in_basis(terms, random_basis(np.random.default_rng(4))))
+    assert (found.name, found.degeneracy) == (name, degeneracy)
+
+
+def test_a_cut_through_a_multiplet_breaks_no_translation():
+    state = mq.ground_state(mq.Hamiltonian({"ZXXZ": -1, "X": -0.4})).state
+    found = mq.identify(state)
+    assert found.degeneracy == 2
+    assert not any("translation" in words for words in found.broken)

@@ -10,8 +10,6 @@ import numpy as np
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.operators.detection.lie_group import ConnectedGroup
 
-MAX_COMPONENTS = 1000  # beyond this, as for a classical Potts chain of 7 states, the count stops
-
 _BY_ORDERS = {  # by how many elements have each order
     ((1, 1), (2, 3), (3, 2)): "S3",
     ((1, 1), (2, 1), (4, 6)): "Q8",
@@ -22,17 +20,17 @@ _BY_ORDERS = {  # by how many elements have each order
 
 
 class Components:
-    """`members` has a block-diagonal unitary from each component, the identity first."""
+    """`members` has a block-diagonal unitary from up to `most` components, the identity first."""
 
-    def __init__(self, connected: ConnectedGroup, size: int) -> None:
-        self._connected = connected
+    def __init__(self, connected: ConnectedGroup, size: int, most: int) -> None:
+        self._connected, self._most = connected, most
         self.members: list[Array] = [np.eye(size, dtype=complex)]
         self._standards = self.members[0][None]
         self._generators: list[tuple[Array, Array]] = []
 
     @property
     def is_full(self) -> bool:
-        return len(self.members) >= MAX_COMPONENTS
+        return len(self.members) >= self._most
 
     def include(self, unitary: Array) -> bool:
         """Add a symmetry with all its products, and say whether it was new."""

@@ -28,11 +28,11 @@ _PARITY = -1  # in place of a Hamiltonian
 class Equations:
     """The clusters of some Hamiltonians, each of norm 1, over a `cell` that all things repeat in.
 
-    On-site operations repeat every `period` sites: 2, or a multiple in a mixed cell.
+    On-site operations repeat every `period` sites: the one given, or a multiple in a mixed cell.
     """
 
-    def __init__(self, mpos: Sequence[MPO]) -> None:
-        self.finite, self.period = mpos[0].finite, lcm(kind_period(mpos[0].sites), 2)
+    def __init__(self, mpos: Sequence[MPO], period: int = 2) -> None:
+        self.finite, self.period = mpos[0].finite, lcm(kind_period(mpos[0].sites), period)
         self.sites = along(mpos[0].sites, 0, self.period)
         self.cell = mpos[0].cell if self.finite else lcm(self.period, *(m.cell for m in mpos))
         found = self._parities()

@@ -87,7 +87,8 @@ def real_bases(mpo: MPO, frame: Frame) -> Iterator[list[Array]]:
             continue
         seen.append(found)
         halves = [takagi_basis(u, q) for u, q in zip(matrices, generic, strict=True)]
-        halves = halves if found.shortest() is found else halves[: len(halves) // 2] * 2
+        period = len(found.shortest().matrices)
+        halves = halves[:period] * (len(halves) // period)
         yield [basis @ half for basis, half in zip(frame.bases, halves, strict=True)]
 
 

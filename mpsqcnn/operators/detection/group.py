@@ -24,11 +24,14 @@ from mpsqcnn.operators.detection.words import (
     operation_words,
 )
 from mpsqcnn.operators.mpo import MPO
-from mpsqcnn.operators.symmetry import Element
+from mpsqcnn.operators.symmetry import Element, is_phase
 
 _BATCH = 32  # starts at a time
 _SUCCESSES = 20  # in a row with nothing new; a larger group would hide with a chance of 2⁻²⁰
 _MOST_STARTS = 2048
+_MOST_COMPONENTS = 1000  # beyond this, as for a classical Potts chain of 7 states, the count stops
+_MOST_MODULATED = 128  # the same on a longer period, where only local symmetries are so many
+_LONGER_PERIODS = {6: 3, 4: 4}  # each with the span of the terms that can bring it about
 
 
 class Operation(NamedTuple):
@@ -48,7 +51,8 @@ class SymmetryGroup:
     - `spatial`: translations and reflections that generate the rest, with their on-site parts.
     - `complete`: false if the group was too large, or too hard, to be counted to its end.
 
-    On-site operations repeat every two sites, or in a mixed cell every one or two cells.
+    On-site operations repeat every two sites, or every four or six if that gives more of them.
+    In a mixed cell, that is rounded up to whole cells.
     """
 
     charges: tuple[tuple[Array, ...], ...]
@@ -74,30 +78,39 @@ class SymmetryGroup:
 NO_COMMON_CHAIN = SymmetryGroup((), (), (), False, "not sought, since the sites differ")
 
 
-def symmetry_group(mpos: Sequence[MPO]) -> SymmetryGroup:
-    """The operations that leave each of these Hamiltonians as it is."""
+def symmetry_group(mpos: Sequence[MPO], modulated: bool = True) -> SymmetryGroup:
+    """The operations that leave each of these Hamiltonians as it is.
+
+    With `modulated`, also those of a longer period: ZZZ + X keeps its sign under XX1 XX1 ….
+    """
     with one_blas_thread():
-        return _Finder(mpos).group()
+        best, span = _Finder(Equations(mpos), _MOST_COMPONENTS), max(mpo.span for mpo in mpos)
+        for period, needed in _LONGER_PERIODS.items():
+            if modulated and span >= needed and best.count < _MOST_MODULATED:
+                longer = _Finder(Equations(mpos, period), _MOST_MODULATED)
+                if best.count < longer.count < _MOST_MODULATED and not longer.has_local(span):
+                    best = longer
+        return best.group()
 
 
 @lru_cache(maxsize=32)
-def group_of(mpo: MPO) -> SymmetryGroup:
+def group_of(mpo: MPO, modulated: bool = True) -> SymmetryGroup:
     """Found once for a Hamiltonian and for all the states that remember it."""
-    return symmetry_group([mpo])
+    return symmetry_group([mpo], modulated)
 
 
 _Kind = tuple[bool, bool, int]  # of an operation: anti-unitary, reflected, and its shift
 
 
 class _Finder:
-    def __init__(self, mpos: Sequence[MPO]) -> None:
-        self._equations = equations = Equations(mpos)
+    def __init__(self, equations: Equations, most: int) -> None:
+        self._equations = equations
         self._sites, dims = equations.sites, [site.dim for site in equations.sites]
         weights, needed = equations.continuous()
         self._charges = equations.generators(weights)
         blocks = [block_diag(*charge) for charge in zip(*self._charges, strict=True)]
         self._connected = ConnectedGroup(np.reshape(blocks, (-1, sum(dims), sum(dims))), dims)
-        self._components = Components(self._connected, sum(dims))
+        self._components = Components(self._connected, sum(dims), most)
         self._search = Search(equations, needed)
         self._named = named_patterns(self._sites)
         self._named_batch = [
@@ -106,13 +119,23 @@ class _Finder:
         self._edges = np.cumsum([0, *dims])
         self._tried = self._solved = 0
         self._moved = cache(equations.moved)
-
-    def group(self) -> SymmetryGroup:
-        generators, complete = self._unitary()
-        elements = [
+        self._generators, self._complete = self._unitary()
+        self._elements = [
             Element([member[a:b, a:b] for a, b in pairwise(self._edges)])
             for member in self._components.members
         ]
+        self.count = len(self._elements)
+
+    def has_local(self, span: int) -> bool:
+        """Whether some element falls into blocks that no term joins, as stabilisers do."""
+        for element in self._elements[1:]:
+            idle = "".join("01"[is_phase(u)] for u in element.matrices)
+            if "1" * (span - 1) in idle * 2:
+                return True
+        return False
+
+    def group(self) -> SymmetryGroup:
+        generators, complete, elements = self._generators, self._complete, list(self._elements)
         others = self._others()
         reversal = others.pop((True, False, 0), None)
         if reversal:

@@ -71,14 +71,15 @@ def charge_words(generators: Sequence[Array], sites: Sites) -> str:
 
 
 def _pattern(names: Sequence[str]) -> str:
-    if len(set(names)) == 1:
+    period = next(p for p in range(1, len(names) + 1) if [*names[p:], *names[:p]] == list(names))
+    if period == 1:
         return "" if names[0] == "1" else f"{names[0]} on every site"
-    where = (
-        ["even sites", "odd sites"]
-        if len(names) == 2
-        else [f"sites {k} mod {len(names)}" for k in range(len(names))]
-    )
-    return " with ".join(f"{n} on {w}" for n, w in zip(names, where, strict=True) if n not in "01")
+    parts = []
+    for name in dict.fromkeys(name for name in names if name not in "01"):
+        sites = [k for k in range(period) if names[k] == name]
+        where = f"sites {', '.join(map(str, sites))} mod {period}"
+        parts.append(f"{name} on {('even sites', 'odd sites')[sites[0]] if period == 2 else where}")
+    return " with ".join(parts)
 
 
 def _named_unitaries(site: Site) -> dict[str, Array]:
