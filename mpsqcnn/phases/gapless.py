@@ -1,10 +1,12 @@
 """The phase of a chain whose entropy scales."""
 
 from functools import partial
+from math import lcm
 
 from mpsqcnn._support.arrays import dagger
 from mpsqcnn.groundstate.problem import Problem
 from mpsqcnn.operators.detection.frames import charge_frame
+from mpsqcnn.operators.detection.group import group_of
 from mpsqcnn.phases.correlations import is_incommensurate, luttinger_parameter, wave_vector
 from mpsqcnn.phases.result import Phase
 from mpsqcnn.phases.scaling import Scaling
@@ -21,8 +23,10 @@ def gapless_phase(scaling: Scaling, problem: Problem) -> Phase:
     # A slope that is no usual theory's is more likely on its way to one than a rare theory's.
     crossover = 0 if exact else distance_to_a_free_theory(scaling.central_charge)
     rough = max((s for s in samples if s.chi <= _WAVE_CHI), key=lambda s: s.chi, default=samples[0])
-    wave = wave_vector(rough.state, rough.correlation_length, problem.mpo.cell)
-    is_floating = is_incommensurate(wave, problem.mpo.cell) and not problem.symmetries.charge_count
+    # A symmetry of period p shifts wave vectors by 2π/p, which keeps them commensurate.
+    cell = lcm(problem.mpo.cell, len(group_of(problem.exact).elements[0].matrices) // 2)
+    wave = wave_vector(rough.state, rough.correlation_length, cell)
+    is_floating = is_incommensurate(wave, cell) and not problem.symmetries.charge_count
     return Phase(
         label="gapless",
         name=gapless_name(exact, is_floating),

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
 import mpsqcnn as mq
 from brute_force import random_tensors
@@ -72,3 +73,10 @@ def test_the_formats_that_know_their_sites_open(tmp_path):
     folder = shutil.copytree(RELEASED / "study-2", tmp_path / "study")
     assert mq.plot(folder).get_suptitle() == "kitaev"
     assert {mq.load_state(p).sites[0].name for p in folder.glob("points/*")} == {"fermion"}
+
+
+def test_a_study_with_named_phases_opens(tmp_path):
+    figure = mq.plot(shutil.copytree(RELEASED / "study-3", tmp_path / "study"))
+    words = " ".join(text.get_text() for text in figure.findobj(Text))
+    assert "ferromagnet along y" in words
+    assert "(0, 1, 0)" in words
