@@ -1,6 +1,7 @@
 """Write api.md from the docstrings of the public names."""
 
 import inspect
+from annotationlib import Format
 from functools import cached_property
 from pathlib import Path
 
@@ -24,7 +25,7 @@ TOPICS = {
 
 def signature(function):
     """Without annotations, whose text varies between versions of Python and NumPy."""
-    parameters = inspect.signature(function).parameters.values()
+    parameters = inspect.signature(function, annotation_format=Format.STRING).parameters.values()
     kept = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
     return str(inspect.Signature(kept))
 

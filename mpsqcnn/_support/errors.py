@@ -3,13 +3,10 @@
 from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import TypeVar
 
 import numpy as np
 
 from mpsqcnn._support.arrays import Array
-
-Checked = TypeVar("Checked")
 
 
 class InputError(ValueError):
@@ -63,14 +60,14 @@ def finite_array(name: str, value: object) -> Array:
     """A complex copy of `value`, if it is an array of finite numbers."""
     try:
         array = np.array(value, dtype=complex, order="C")
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError(f"{name} must be an array of numbers") from None
     if not np.isfinite(array).all():
         raise InputError(f"{name} holds a number that is not finite")
     return array
 
 
-def instance(kind: type[Checked], given: object, hint: str = "") -> Checked:
+def instance[Checked](kind: type[Checked], given: object, hint: str = "") -> Checked:
     """`given`, if it is of this class."""
     if not isinstance(given, kind):
         raise InputError(f"expected a {kind.__name__}, got a {type(given).__name__}{hint}")

@@ -77,7 +77,7 @@ class Formula:
         try:
             self._tree = ast.parse(self.text[:_MAX_LENGTH].translate(_TYPOGRAPHY), mode="eval").body
             nodes = list(ast.walk(self._tree))
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             nodes = []
         self._constants = {**_CONSTANTS, **({"i": 1j} if allow_complex else {})}
         kinds = (int, float, complex) if allow_complex else (int, float)

@@ -1,14 +1,12 @@
 """How every Numba kernel in the package is compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, single-threaded, and keep the machine code on disk.
 
     Numba's cache notices changes only in a kernel's own file, so a kernel never calls one

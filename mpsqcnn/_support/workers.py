@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import ExitStack, suppress
 from itertools import islice
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import loky
 import psutil
@@ -23,9 +23,6 @@ _ONE_THREAD = {
     "VECLIB_MAXIMUM_THREADS": "1",
     **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")},
 }
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 
 def worker_count(workers: int | None, tasks: int) -> int:
@@ -50,14 +47,14 @@ class Pool:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def ordered(
+    def ordered[Result](
         self, function: Callable[..., Result], calls: Iterable[tuple[Any, ...]]
     ) -> list[Result]:
         """The result of each call. The first failure is raised."""
         futures = [self._submit(function, *arguments) for arguments in calls]
         return [future.result() for future in futures]
 
-    def each(
+    def each[Task, Result](
         self, function: Callable[[Task], Result], tasks: Iterable[Task]
     ) -> Iterator[tuple[Task, Result | BaseException]]:
         """Each task with its result or its failure, as they finish. Few are held at a time.
@@ -86,7 +83,9 @@ class Pool:
                 suspects.clear()
                 self._restart()
 
-    def _alone(self, function: Callable[[Task], Result], task: Task) -> Result | BaseException:
+    def _alone[Task, Result](
+        self, function: Callable[[Task], Result], task: Task
+    ) -> Result | BaseException:
         self._restart()
         future = self._submit(function, task)
         while wait([future], _POLL).not_done:
@@ -103,7 +102,7 @@ class Pool:
             self._cleanup.close()
             self._executor = None
 
-    def _submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    def _submit[Result](self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         future: Future[Result] = Future()
         try:
             if self._workers == 1 and not self._scheduler:
@@ -131,13 +130,13 @@ class Pool:
         return cluster
 
 
-def _outcome(future: Future[Result]) -> Result | BaseException:
+def _outcome[Result](future: Future[Result]) -> Result | BaseException:
     if isinstance(future.exception(), ClusterError):
         future.result()
     return future.exception() or future.result()
 
 
-def _single_threaded(function: Callable[..., Result], *arguments: Any) -> Result:
+def _single_threaded[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     if os.environ.get("OPENBLAS_NUM_THREADS") == "1":
         return function(*arguments)
     with threadpool_limits(1):

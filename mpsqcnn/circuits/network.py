@@ -97,7 +97,7 @@ class QCNN(Circuit):
         depth: int = 3,
         uniform: bool = False,
         symmetry: str | Symmetry | None = None,
-    ) -> "QCNN":
+    ) -> QCNN:
         """The paper's layout, its size read from the shape: (17, 15) gives 8 qubits."""
         shape = finite_array("parameters", parameters).shape
         sizes = []
@@ -109,11 +109,11 @@ class QCNN(Circuit):
         raise InputError(f"parameters must have shape {', '.join(sizes[1:4])}, …; got {shape}")
 
     @classmethod
-    def pretrained(cls, name: str) -> "QCNN":
+    def pretrained(cls, name: str) -> QCNN:
         """One of the networks in `shipped_networks()`."""
         return cls.load(_SHIPPED / f"{choose('network', name, shipped_networks())}.npz")
 
-    def grow(self) -> "QCNN":
+    def grow(self) -> QCNN:
         """A network on twice the qubits that gives the same output, from its middle half.
 
         The result has the free ansatz and a depth of at least 3, which the embedding needs.
@@ -164,7 +164,7 @@ class QCNN(Circuit):
         archive.write(path, "network", header, arrays)
 
     @classmethod
-    def load(cls, path: PathLike) -> "QCNN":
+    def load(cls, path: PathLike) -> QCNN:
         """Read a file from `save`, or a bare .npy array of parameters in the paper's layout."""
         if as_path(path).suffix.lower() == ".npy":
             with Path(path).open("rb") as file:

@@ -88,7 +88,7 @@ def evaluate(
 
 
 def _report(
-    network: "QCNN",
+    network: QCNN,
     depths: list[int],
     strength: float,
     disordered: bool,

@@ -92,7 +92,7 @@ def _show_iterations(verbose: bool) -> None:
         logging.getLogger("mpsqcnn.solver").setLevel(logging.INFO)
 
 
-def _summarise(table: "pd.DataFrame", out: Path, shard: str | None) -> None:
+def _summarise(table: pd.DataFrame, out: Path, shard: str | None) -> None:
     if table.empty:
         print("this shard has no points")
         return

@@ -23,7 +23,7 @@ def decomposed(unitary: Array) -> Any:
     """A Qiskit circuit for a unitary on one to three qubits."""
     try:
         found = _by_qiskit(unitary)
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         raise
     except BaseException:  # near a simpler gate, its Rust code can also panic
         found = None

@@ -96,7 +96,7 @@ def _started(problem: Problem, mpo: BlockMPO, length: int, total: Array) -> Open
     )
 
     def height(charges: Array) -> float:
-        return round((charges - middle) @ spread @ (charges - middle), 6)
+        return round(float((charges - middle) @ spread @ (charges - middle)), 6)
 
     if any(height(total + root) < height(total) for root in problem.symmetries.frame.roots):
         return None

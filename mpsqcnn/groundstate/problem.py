@@ -24,7 +24,7 @@ _BESIDE_TAILS = 1e-3  # a term weaker than this, against a tail, would need too 
 WEAKEST = 1e-8  # of the scale: the square of anything weaker is lost in rounding
 
 
-def prepared(hamiltonian: Hamiltonian, options: Mapping[str, Any]) -> "Problem":
+def prepared(hamiltonian: Hamiltonian, options: Mapping[str, Any]) -> Problem:
     """Everything that can be refused before the solver starts is refused here."""
     settings = Settings(**hamiltonian.completed(options))
     if length := settings.length:
@@ -63,7 +63,7 @@ class Problem:
         self._weakest_term = weakest
         self.rng = np.random.default_rng(settings.seed)
 
-    def renewed(self, settings: Settings | None = None) -> "Problem":
+    def renewed(self, settings: Settings | None = None) -> Problem:
         """With its random numbers back at their start, so that earlier work changes nothing."""
         return Problem(*self._arguments(settings or self.settings))
 

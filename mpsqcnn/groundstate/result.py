@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -15,11 +15,9 @@ from mpsqcnn.states.mps import MPS
 if TYPE_CHECKING:
     from mpsqcnn.groundstate.excitations.spectrum import Spectrum
 
-State = TypeVar("State", bound=MPS, covariant=True)
-
 
 @dataclass(frozen=True)
-class GroundState(Generic[State]):
+class GroundState[State: MPS]:
     """The lowest state that was found, and the evidence that it is the ground state.
 
     - `energy`: per site, measured from `state`.
@@ -47,7 +45,7 @@ class GroundState(Generic[State]):
     level_errors: tuple[float, ...] = ()
     fit_error: float = 0.0
     gap_closes: bool = False
-    _spectrum: "Spectrum | None" = field(default=None, repr=False, compare=False)
+    _spectrum: Spectrum | None = field(default=None, repr=False, compare=False)
 
     @property
     def gap(self) -> float | None:

@@ -116,8 +116,8 @@ class Hamiltonian:
 
     def weakest_beside_tails(self) -> float:
         # The weakest short-range coupling against the strongest long-range one, and at most 1.
-        strongest = max((abs(tail.leading_values()).max() for tail in self._tails), default=0)
-        sizes = [abs(term.coefficients).max() for term in self.terms if not term.is_tail]
+        strongest = max((float(abs(t.leading_values()).max()) for t in self._tails), default=0.0)
+        sizes = [float(abs(term.coefficients).max()) for term in self.terms if not term.is_tail]
         return min([1.0, *(size / strongest for size in sizes if 0 < size < strongest)])
 
     @cached_property

@@ -58,15 +58,15 @@ class Operator(NamedTuple):
 
 
 class Product(NamedTuple):
-    factors: tuple["Node", ...]
+    factors: tuple[Node, ...]
 
 
 class Sum(NamedTuple):
-    summands: tuple["Node", ...]
+    summands: tuple[Node, ...]
 
 
 class Adjoint(NamedTuple):
-    inner: "Node"
+    inner: Node
 
 
 Node = float | Operator | Product | Sum | Adjoint

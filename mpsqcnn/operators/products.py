@@ -37,7 +37,7 @@ class Products(NamedTuple):
         """Whether each product has an odd number of fermion operators."""
         return reduce(np.logical_xor, self.odd.values(), np.zeros(len(self.weights), bool))
 
-    def adjoint(self) -> "Products":
+    def adjoint(self) -> Products:
         return Products(
             self.weights.conj(), {k: dagger(m) for k, m in self.factors.items()}, self.odd
         )

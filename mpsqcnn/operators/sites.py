@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from functools import cache, cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -64,7 +64,7 @@ class Site:
         return self.operators.get("JW")
 
     @property
-    def plain(self) -> "Site":
+    def plain(self) -> Site:
         """The same kind of site, with nothing of the user's or of TeNPy's."""
         return plain_site(self.kind, self.dim)
 
@@ -101,7 +101,6 @@ class Site:
 
 
 Sites = tuple[Site, ...]  # a pattern that repeats along the chain
-PerSite = TypeVar("PerSite")  # a site, or something that each has, such as a coupling
 GivenSites = str | Site | Sequence[str | Site]
 
 
@@ -130,13 +129,13 @@ def as_sites(given: GivenSites) -> Sites:
     return tuple(sites)
 
 
-def shortest_pattern(sites: Sequence[PerSite]) -> tuple[PerSite, ...]:
+def shortest_pattern[PerSite](sites: Sequence[PerSite]) -> tuple[PerSite, ...]:
     """The shortest run that gives these sites when it is repeated. Its last copy may be cut."""
     period = next(p for p in range(1, len(sites) + 1) if sites[p:] == sites[: len(sites) - p])
     return tuple(sites[:period])
 
 
-def cyclic_pattern(sites: Sequence[PerSite]) -> tuple[PerSite, ...]:
+def cyclic_pattern[PerSite](sites: Sequence[PerSite]) -> tuple[PerSite, ...]:
     """The shortest run of which these sites, as the cell of an infinite chain, are whole copies."""
     return shortest_pattern([*sites, *sites])
 

@@ -69,12 +69,12 @@ class Element:
     def rotations(self) -> list[Array]:
         return [self.rotation(site) for site in range(len(self.matrices))]
 
-    def __mul__(self, other: "Element") -> "Element":
+    def __mul__(self, other: Element) -> Element:
         seconds = [m.conj() for m in other.matrices] if self.antiunitary else other.matrices
         products = [a @ b for a, b in zip(self.matrices, seconds, strict=True)]
         return Element(products, self.antiunitary != other.antiunitary)
 
-    def shortest(self) -> "Element":
+    def shortest(self) -> Element:
         """The same operation on the fewest sites after which it repeats."""
         count, dims = len(self.matrices), [len(u) for u in self.matrices]
         for period in range(1, count // 2 + 1):
@@ -85,7 +85,7 @@ class Element:
                 return Element(first, self.antiunitary)
         return self
 
-    def acts_like(self, other: "Element") -> bool:
+    def acts_like(self, other: Element) -> bool:
         """Equal up to a phase on each site."""
         pairs = zip(self.matrices, other.matrices, strict=True)
         same = all(abs(abs(np.vdot(a, b)) - len(a)) <= 1e-8 for a, b in pairs)

@@ -55,7 +55,7 @@ class Placed(NamedTuple):
     strings: Array
     hermitian: bool
 
-    def scaled(self, coefficient: complex, adjoint: bool = False) -> "Placed":
+    def scaled(self, coefficient: complex, adjoint: bool = False) -> Placed:
         weights = coefficient * self.weights
         if adjoint:
             return self._replace(

@@ -30,7 +30,7 @@ class Kept(NamedTuple):
     operation: Operation
     matrix: Array
 
-    def after(self, first: "Kept") -> "Kept":
+    def after(self, first: Kept) -> Kept:
         """The product, if this one is on-site."""
         matrix = first.matrix.conj() if self.operation.element.antiunitary else first.matrix
         return Kept(composed(self.operation, first.operation), self.matrix @ matrix)
@@ -131,7 +131,7 @@ class Stabiliser:
     def kept(self, operation: Operation) -> Kept | None:
         moved = image(self.state, operation)
         state = self.state.with_cell(moved.cell)
-        if all(map(np.array_equal, state.tensors, moved.tensors)):
+        if all(map(np.array_equal, state.tensors, moved.tensors, strict=True)):
             return Kept(operation, np.eye(len(state.tensors[0])))
         found = spontaneous(overlap(state, moved.tensors), state)
         if self._whole:

@@ -80,8 +80,8 @@ def _words(matrix: Array, sites: tuple[Site, ...], dim: int) -> str:
     if sum(size**2 for size, _, _ in terms) < _DESCRIBED * np.linalg.norm(matrix) ** 2:
         return unnamed
     words = terms[0][2]
-    for _, weight, text in terms[1:]:
-        ratio = round(float(weight / terms[0][1]), 2)
+    for _, coefficient, text in terms[1:]:
+        ratio = round(float(coefficient / terms[0][1]), 2)
         words += f" {'−' if ratio < 0 else '+'} {f'{abs(ratio):g} ' * (abs(ratio) != 1)}{text}"
     return words
 

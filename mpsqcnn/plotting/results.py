@@ -35,7 +35,7 @@ class Results:
         """Before version 3 of study.json, a study with no symmetry had none."""
         return bool(self.outline.symmetry) or "phase_name" in self.table
 
-    def legend_names(self) -> "pd.Series[str]":
+    def legend_names(self) -> pd.Series[str]:
         """Each row's name. A named symmetry's labels take the place of the gapped ones."""
         labels, names = self.table["phase"], self.table.get("phase_name", self.table["phase"])
         return names.where(labels == "gapless", labels) if self.outline.symmetry else names

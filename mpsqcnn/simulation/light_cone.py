@@ -8,15 +8,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import real_number
 from mpsqcnn.operators.spins import PAULI_NAMES, PAULIS, adjoint_action, kron
-
-Label = TypeVar("Label")
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class LightCone(NamedTuple):
     strings: Array
 
 
-def causal_gates(
+def causal_gates[Label](
     gates: Sequence[tuple[Sequence[int], Label]], readout: Iterable[int]
 ) -> list[tuple[Sequence[int], Label]]:
     """The (qubits, label) pairs that can influence the read-out, from the last to the first."""

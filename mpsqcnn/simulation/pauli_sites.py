@@ -25,7 +25,7 @@ class PauliSite:
         self.shape = len(ket) ** 2, *paulis.shape[:-2], ket.shape[2] ** 2
         self.ndim = len(self.shape)
 
-    def __getitem__(self, selector: tuple[Any, ...]) -> "PauliSite":
+    def __getitem__(self, selector: tuple[Any, ...]) -> PauliSite:
         """Slice the Pauli axis."""
         return PauliSite(self._ket, self._paulis[selector[1]])
 

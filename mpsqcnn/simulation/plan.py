@@ -54,7 +54,7 @@ class Plan:
 
     def contract(self, operands: Sequence[Operand]) -> Array:
         return qtn.tensor_contract(
-            *map(qtn.Tensor, operands, self._inputs),
+            *map(qtn.Tensor, operands, self._inputs, strict=True),
             output_inds=self._output,
             optimize=self._tree,
             backend="numpy",

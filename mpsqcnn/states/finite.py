@@ -34,7 +34,7 @@ class FiniteMPS(MPS):
     @classmethod
     def from_canonical(
         cls, canonical: Branch, sites: GivenSites = "spin", parent: MPO | None = None
-    ) -> "FiniteMPS":
+    ) -> FiniteMPS:
         # Skips the canonicalisation, for tensors that have been through it.
         state = cls.__new__(cls)
         state._assemble(canonical)
@@ -71,10 +71,10 @@ class FiniteMPS(MPS):
     def _bulk(self) -> InfiniteMPS:
         return bulk_of(self)
 
-    def relabelled(self, sites: Sites, parent: MPO | None) -> "FiniteMPS":
+    def relabelled(self, sites: Sites, parent: MPO | None) -> FiniteMPS:
         return self.from_canonical(Branch(list(self.tensors), list(self._schmidt)), sites, parent)
 
-    def transformed(self, element: Element) -> "FiniteMPS":
+    def transformed(self, element: Element) -> FiniteMPS:
         return FiniteMPS(
             [element.on_tensor(t, site) for site, t in enumerate(self.tensors)], self.sites
         )

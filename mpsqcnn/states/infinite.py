@@ -99,7 +99,7 @@ class InfiniteMPS(MPS):
         return cyclic_pattern(self.sites)
 
     @cached_property
-    def branches(self) -> tuple["InfiniteMPS", ...]:
+    def branches(self) -> tuple[InfiniteMPS, ...]:
         """The injective states in a cat state, or else this state alone."""
         if len(self.canonical) == 1:
             return (self,)
@@ -167,11 +167,11 @@ class InfiniteMPS(MPS):
             if self.cell % shift == 0 and shift_mismatch(views, shift).max() <= tolerance
         )
 
-    def translated(self, sites: int) -> "InfiniteMPS":
+    def translated(self, sites: int) -> InfiniteMPS:
         """The same state, with site `sites` as its site 0."""
         return self._rebuilt(range(sites, sites + self.cell)) if sites % self.cell else self
 
-    def reflected(self) -> "InfiniteMPS":
+    def reflected(self) -> InfiniteMPS:
         """The same state, read from right to left about bond 0."""
         branches = [
             Branch(mirrored(b.left_tensors), [b.schmidt_values(-k) for k in range(self.cell)])
@@ -179,36 +179,36 @@ class InfiniteMPS(MPS):
         ]
         return self.from_branches(branches, self.stated_accuracy, self.sites[::-1])
 
-    def cut(self, chi: int) -> "InfiniteMPS":
+    def cut(self, chi: int) -> InfiniteMPS:
         # As `truncated`, but canonical only up to the weight that is lost, which makes it free.
         if self.chi <= chi or len(self.canonical) > 1:
             return self
         branch = Branch([t[:chi, :, :chi] for t in self.tensors], [s[:chi] for s in self._schmidt])
         return self.from_branches([branch], self.accuracy, self.sites)
 
-    def truncated(self, chi: int) -> "InfiniteMPS":
+    def truncated(self, chi: int) -> InfiniteMPS:
         """One branch of the state, with only the `chi` largest Schmidt values of each bond."""
         if self.chi <= whole_number("chi", chi, 1, MAX_LENGTH):
             return self.branches[0]
         return InfiniteMPS(self.branches[0].cut(chi).tensors, None, self.sites).branches[0]
 
-    def with_accuracy(self, accuracy: float) -> "InfiniteMPS":
+    def with_accuracy(self, accuracy: float) -> InfiniteMPS:
         """The same state, with another stated accuracy."""
         return self.from_branches(self.canonical, min(accuracy, 1.0), self.sites, self.parent)
 
-    def with_cell(self, multiple_of: int) -> "InfiniteMPS":
+    def with_cell(self, multiple_of: int) -> InfiniteMPS:
         """The same state, on the shortest cell that holds whole periods of `multiple_of` sites."""
         cell = lcm(self.cell, multiple_of)
         return self if cell == self.cell else self._rebuilt(range(cell))
 
-    def transformed(self, element: Element) -> "InfiniteMPS":
+    def transformed(self, element: Element) -> InfiniteMPS:
         images = [
             Branch([element.on_tensor(t, site) for site, t in enumerate(tensors)], schmidt)
             for tensors, schmidt in self.with_cell(len(element.matrices)).canonical
         ]
         return self.from_branches(images, self.stated_accuracy, self.sites)
 
-    def _rebuilt(self, sites: range) -> "InfiniteMPS":
+    def _rebuilt(self, sites: range) -> InfiniteMPS:
         branches = [
             Branch(*([part[site % self.cell] for site in sites] for part in branch))
             for branch in self.canonical

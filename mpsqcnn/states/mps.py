@@ -68,7 +68,7 @@ class MPS(ABC):
         """The first of `sites` adjacent sites, checked to lie on the chain."""
 
     @abstractmethod
-    def transformed(self, element: Element) -> "MPS":
+    def transformed(self, element: Element) -> MPS:
         """The image of the state under one element of a symmetry."""
 
     def segment(self, sites: int, start: int | None = None) -> list[Array]:

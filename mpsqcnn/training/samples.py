@@ -26,7 +26,7 @@ class Samples(NamedTuple):
     offset: Array
     exponents: Array
 
-    def take(self, chosen: Array) -> "Samples":
+    def take(self, chosen: Array) -> Samples:
         return Samples(*(field[..., chosen] for field in self))
 
 

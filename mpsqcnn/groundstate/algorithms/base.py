@@ -4,14 +4,13 @@ import logging
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from math import inf
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.blocks.environments import Environments, environments
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
 from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
 
-State = TypeVar("State", UniformMPS, OpenMPS)
 WEAK = 0.03  # of the strongest coupling: a weaker one may set the gap, and so the tolerances
 GROWTH = 1.15  # a bond that widens by less than this has reached its size
 ALIKE = 0.02  # in a local density matrix: two rough states that are on their way to the same one
@@ -42,7 +41,7 @@ class Goal:
 
 
 @dataclass(eq=False)
-class Run(Generic[State]):
+class Run[State: (UniformMPS, OpenMPS)]:
     """One start, as far as it has come. Energies are per site, in units of H's scale.
 
     - `avoided`: lower levels of an open chain.
@@ -109,11 +108,11 @@ class Algorithm(ABC):
     needs_infinite_chain = False
 
     @abstractmethod
-    def improve(self, run: Run[State], goal: Goal) -> Outcome:
+    def improve[State: (UniformMPS, OpenMPS)](self, run: Run[State], goal: Goal) -> Outcome:
         # Carries the run towards the goal, in place.
         ...
 
-    def __and__(self, other: "Algorithm") -> "Algorithm":
+    def __and__(self, other: Algorithm) -> Algorithm:
         return Chain((*_stages(self), *_stages(other)))
 
 
@@ -125,7 +124,7 @@ class Chain(Algorithm):
     def needs_infinite_chain(self) -> bool:  # type: ignore[override]
         return any(stage.needs_infinite_chain for stage in self.stages)
 
-    def improve(self, run: Run[State], goal: Goal) -> Outcome:
+    def improve[State: (UniformMPS, OpenMPS)](self, run: Run[State], goal: Goal) -> Outcome:
         for stage in self.stages:
             outcome = stage.improve(run, goal)
         return outcome

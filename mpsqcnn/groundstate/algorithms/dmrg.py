@@ -8,10 +8,10 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import whole_number
-from mpsqcnn.groundstate.algorithms.base import Algorithm, Goal, Run, State
+from mpsqcnn.groundstate.algorithms.base import Algorithm, Goal, Run
 from mpsqcnn.groundstate.algorithms.convergence import distance_to_go
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
-from mpsqcnn.groundstate.blocks.states import UniformMPS
+from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
 from mpsqcnn.groundstate.settings import MAX_SOLVER_CHI
 from mpsqcnn.states.mps import window_density_matrix
 
@@ -41,7 +41,7 @@ class DMRG(Algorithm):
         if self.chi is not None:
             whole_number("chi", self.chi, 1, MAX_SOLVER_CHI)
 
-    def improve(self, run: Run[State], goal: Goal) -> Outcome:
+    def improve[State: (UniformMPS, OpenMPS)](self, run: Run[State], goal: Goal) -> Outcome:
         if self.chi and run.chi >= min(self.chi, goal.chi):
             return Outcome.CHI if run.saturated else Outcome.OUT_OF_SWEEPS
         goal = goal.up_to(self.chi)
@@ -62,7 +62,7 @@ class DMRG(Algorithm):
         )
 
 
-def _swept(engine: "Engine", run: Run[State], goal: Goal) -> bool:
+def _swept[State: (UniformMPS, OpenMPS)](engine: Engine, run: Run[State], goal: Goal) -> bool:
     """Sweep until the state settles, or the sweeps run out."""
     count, hidden_terms = len(run.state), run.mpo.plain.reach > 2
     most = _MOST_SWEEPS if engine.finite else _MOST_UPDATES // (2 * count)

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from mpsqcnn.groundstate.algorithms.base import Algorithm, Goal, Run, State
+from mpsqcnn.groundstate.algorithms.base import Algorithm, Goal, Run
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
+from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,7 @@ class TeNPyDMRG(Algorithm):
     It is slower, and finishes a start with none of our numerics, so it can check the others.
     """
 
-    def improve(self, run: Run[State], goal: Goal) -> Outcome:
+    def improve[State: (UniformMPS, OpenMPS)](self, run: Run[State], goal: Goal) -> Outcome:
         from mpsqcnn.groundstate.algorithms.stock_engine import improve  # TeNPy is slow to import
 
         return improve(run, goal)

@@ -11,7 +11,7 @@ from tenpy.networks.mpo import MPO
 from tenpy.networks.mps import MPS
 from tenpy.networks.site import Site
 
-from mpsqcnn.groundstate.algorithms.base import Goal, Run, State
+from mpsqcnn.groundstate.algorithms.base import Goal, Run
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.blocks.conversion import assembled
 from mpsqcnn.groundstate.blocks.decompositions import MULTIPLET
@@ -25,7 +25,7 @@ _SWEEPS_PER_CHECK = 10  # on an infinite chain, as is TeNPy's default
 _MIXER_SWEEPS = 2  # checks' worth, after which the mixer is off
 
 
-def improve(run: Run[State], goal: Goal) -> Outcome:
+def improve[State: (UniformMPS, OpenMPS)](run: Run[State], goal: Goal) -> Outcome:
     is_ring = isinstance(run.state, UniformMPS)
     if (sweeps := min(goal.max_sweeps - run.sweeps, _MOST_SWEEPS)) < 1:
         return Outcome.OUT_OF_SWEEPS

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from math import inf, sqrt
 
 from mpsqcnn._support.errors import whole_number
-from mpsqcnn.groundstate.algorithms.base import ALIKE, GROWTH, Algorithm, Goal, Run, State, logger
+from mpsqcnn.groundstate.algorithms.base import ALIKE, GROWTH, Algorithm, Goal, Run, logger
 from mpsqcnn.groundstate.algorithms.descent import relax
 from mpsqcnn.groundstate.algorithms.dmrg import DMRG, FIRST_CHI
 from mpsqcnn.groundstate.algorithms.expansion import Expansion, expanded
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.blocks.correlations import correlation_length
-from mpsqcnn.groundstate.blocks.states import UniformMPS
+from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
 from mpsqcnn.groundstate.checks.variance import may_lack_states, variance
 from mpsqcnn.groundstate.settings import MAX_SOLVER_CHI
 
@@ -42,7 +42,7 @@ class VUMPS(Algorithm):
         if self.chi is not None:
             whole_number("chi", self.chi, 1, MAX_SOLVER_CHI)
 
-    def improve(self, run: Run[State], goal: Goal) -> Outcome:
+    def improve[State: (UniformMPS, OpenMPS)](self, run: Run[State], goal: Goal) -> Outcome:
         assert isinstance(run.state, UniformMPS)
         return _grown(run, goal.up_to(self.chi))
 

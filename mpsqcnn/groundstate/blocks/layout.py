@@ -7,7 +7,7 @@ then by middle index, so the fastest part of the middle leg joins the left one w
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from mpsqcnn.groundstate.blocks.kernels import block_table
 
 Charges = tuple[int, ...]
 
-Whole = TypeVar("Whole", int, Array)
 
 NEUTRAL: Charges = (0,)
 MAX_CHARGES = 3
@@ -29,7 +28,7 @@ def packed(charges: Array) -> Array:
     return charges.astype(np.int64) @ _DIGIT ** np.arange(charges.shape[-1], dtype=np.int64)
 
 
-def reduced(charges: Whole, modulus: int) -> Whole:
+def reduced[Whole: (int, Array)](charges: Whole, modulus: int) -> Whole:
     return charges % modulus if modulus else charges
 
 
@@ -44,7 +43,7 @@ class Bond(NamedTuple):
     modulus: int
 
     @classmethod
-    def of(cls, sizes: Mapping[int, int], modulus: int) -> "Bond":
+    def of(cls, sizes: Mapping[int, int], modulus: int) -> Bond:
         charges = tuple(sorted(charge for charge, size in sizes.items() if size))
         return cls(charges, tuple(sizes[charge] for charge in charges), modulus)
 
@@ -112,11 +111,11 @@ class Layout:
         return np.repeat(self.table[np.equal(self.middle, 0), :, 1], sizes, axis=1) + steps
 
     @cached_property
-    def mirrored(self) -> "Layout":
+    def mirrored(self) -> Layout:
         return layout_of(self.right, negated(self.middle), self.left)
 
     @cached_property
-    def matrix(self) -> "Layout":
+    def matrix(self) -> Layout:
         """With the whole middle leg joined to the left one."""
         return layout_of(fused(self.left, self.middle), NEUTRAL, self.right)
 

@@ -48,7 +48,7 @@ class MPOSite:
         )
 
     @cached_property
-    def mirrored(self) -> "MPOSite":
+    def mirrored(self) -> MPOSite:
         swapped = self.tensor.swapaxes(0, 1)
         return MPOSite(swapped, self.right, negated(self.levels), self.left, self.after)
 
@@ -98,7 +98,7 @@ class BlockMPO:
     order: int = 0
 
     @classmethod
-    def uncharged(cls, mpo: ScaledMPO) -> "BlockMPO":
+    def uncharged(cls, mpo: ScaledMPO) -> BlockMPO:
         levels = [np.zeros((dim, 0), int) for dim in mpo.dims(mpo.cell)]
         return cls(mpo, mpo.tensors, levels, [np.zeros((len(mpo.tensors[0]), 0), int)])
 
@@ -123,7 +123,7 @@ class BlockMPO:
         """That of the packed charges."""
         return self.order * (self.density[1] if self.density else 1)
 
-    def at_density(self, total: Array, sites: int) -> "BlockMPO":
+    def at_density(self, total: Array, sites: int) -> BlockMPO:
         """Charges are counted from their mean, so that those on the bonds repeat."""
         common = gcd(sites, *total.tolist())
         return replace(self, density=(tuple((total // common).tolist()), sites // common))

@@ -34,14 +34,14 @@ class UniformMPS:
         return max(bond.left.dim for bond in self.bonds)
 
     @cached_property
-    def mirrored(self) -> "UniformMPS":
+    def mirrored(self) -> UniformMPS:
         bonds = [self.bonds[-k].T for k in range(len(self))]
         return UniformMPS([centre.T for centre in reversed(self.centres)], bonds)
 
     @cached_property
     def left(self) -> list[Tensor]:
         following = self.bonds[1:] + self.bonds[:1]
-        return list(map(left_isometry, self.centres, following))
+        return list(map(left_isometry, self.centres, following, strict=True))
 
     @cached_property
     def right(self) -> list[Tensor]:
@@ -65,7 +65,7 @@ class UniformMPS:
         weights = np.concatenate([np.linalg.svd(block, compute_uv=False) for block in blocks]) ** 2
         return float(entr(weights).sum()) / len(self)
 
-    def truncated(self, chi: int, svd_min: float) -> "UniformMPS":
+    def truncated(self, chi: int, svd_min: float) -> UniformMPS:
         """In the Schmidt basis of each bond, with at most `chi` values, all above `svd_min`."""
         lefts, rights, bonds = [], [], []
         for bond in self.bonds:
@@ -80,7 +80,7 @@ class UniformMPS:
         state = UniformMPS([left.project(centre @ right) for left, centre, right in sides], bonds)
         return state.resized([bond.left for bond in bonds])
 
-    def resized(self, wanted: Sequence[Bond]) -> "UniformMPS":
+    def resized(self, wanted: Sequence[Bond]) -> UniformMPS:
         """Cut or padded with zeros to these bonds, less any states that no isometry reaches."""
         bonds = list(wanted)
         while True:
@@ -114,7 +114,7 @@ class UniformMPS:
             and all(abs(views[k] - views[k - shift]).max() <= tolerance for k in range(len(self)))
         )
 
-    def shortened(self, period: int) -> "UniformMPS | None":
+    def shortened(self, period: int) -> UniformMPS | None:
         """The state on a cell of its period. None if the charges on its bonds do not repeat."""
         right, count = self.right, len(self)
         layout = layout_of(right[period].left, NEUTRAL, right[0].left)
@@ -138,13 +138,13 @@ class UniformMPS:
         state = UniformMPS([*centres, (last @ unitary).normalised()], self.bonds[:period])
         return state.resized([bond.left for bond in state.bonds])
 
-    def repeated(self, times: int) -> "UniformMPS":
+    def repeated(self, times: int) -> UniformMPS:
         return UniformMPS(self.centres * times, self.bonds * times)
 
     def flat(self) -> Array:
         return np.concatenate([tensor.data for tensor in self.centres + self.bonds])
 
-    def with_flat(self, entries: Array) -> "UniformMPS":
+    def with_flat(self, entries: Array) -> UniformMPS:
         tensors, offset = [], 0
         for tensor in self.centres + self.bonds:
             end = offset + tensor.layout.size
@@ -171,7 +171,7 @@ class OpenMPS:
     def charge(self) -> int:
         return self.right[-1].right.charges[0] - self.right[0].left.charges[0]
 
-    def truncated(self, chi: int, svd_min: float) -> "OpenMPS":
+    def truncated(self, chi: int, svd_min: float) -> OpenMPS:
         """With at most `chi` Schmidt values on each bond, all above `svd_min`."""
         tensors, centre = [], self.right[0]
         for following in self.right[1:]:

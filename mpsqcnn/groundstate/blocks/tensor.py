@@ -28,7 +28,7 @@ class Tensor:
         self.layout, self.data = layout, data
 
     @classmethod
-    def from_dense(cls, array: Array, left: Bond, middle: Charges, right: Bond) -> "Tensor":
+    def from_dense(cls, array: Array, left: Bond, middle: Charges, right: Bond) -> Tensor:
         """Entries that the charges forbid are dropped."""
         layout = layout_of(left, middle, right)
         data = np.empty(layout.size, array.dtype)
@@ -37,7 +37,7 @@ class Tensor:
         return cls(layout, data)
 
     @classmethod
-    def from_matrices(cls, matrices: Mapping[int, Array], left: Bond) -> "Tensor":
+    def from_matrices(cls, matrices: Mapping[int, Array], left: Bond) -> Tensor:
         """A block-diagonal matrix, from the block of each charge."""
         right = Bond.of(
             {charge: matrix.shape[1] for charge, matrix in matrices.items()}, left.modulus
@@ -54,28 +54,28 @@ class Tensor:
         return self.layout.right
 
     @property
-    def T(self) -> "Tensor":
+    def T(self) -> Tensor:
         """Read from right to left."""
         layout, data = self.layout.mirrored, np.empty_like(self.data)
         kernels.transpose(self.data, self.layout.table, data, layout.table)
         return Tensor(layout, data)
 
     @property
-    def matrix(self) -> "Tensor":
+    def matrix(self) -> Tensor:
         """The same entries, as one matrix from the left bond and middle leg to the right bond."""
         return Tensor(self.layout.matrix, self.data)
 
-    def reshaped(self, left: Bond, middle: Charges) -> "Tensor":
+    def reshaped(self, left: Bond, middle: Charges) -> Tensor:
         """The same entries, with the middle leg's fastest part moved to or from the left bond."""
         return Tensor(layout_of(left, middle, self.layout.right), self.data)
 
-    def with_data(self, data: Array) -> "Tensor":
+    def with_data(self, data: Array) -> Tensor:
         return Tensor(self.layout, data)
 
     def norm(self) -> float:
         return sqrt(np.vdot(self.data, self.data).real)
 
-    def normalised(self) -> "Tensor":
+    def normalised(self) -> Tensor:
         return self.with_data(self.data / self.norm())
 
     def matrices(self) -> dict[int, Array]:
@@ -106,7 +106,7 @@ class Tensor:
             array[place] = self.data[entries].reshape(shape)
         return array
 
-    def resized(self, left: Bond, right: Bond) -> "Tensor":
+    def resized(self, left: Bond, right: Bond) -> Tensor:
         """Each sector cut to its first states, or padded with zeros."""
         old, new = self.layout, layout_of(left, self.layout.middle, right)
         data = np.zeros(new.size, self.data.dtype)
@@ -120,26 +120,26 @@ class Tensor:
                 data[entries].reshape(rows, columns)[: len(kept), : kept.shape[1]] = kept
         return Tensor(new, data)
 
-    def __matmul__(self, other: "Tensor") -> "Tensor":
+    def __matmul__(self, other: Tensor) -> Tensor:
         """AⁱBʲ for all pairs, with j as the slower index."""
         return self._times(other, kernels.PRODUCT)
 
-    def __sub__(self, other: "Tensor") -> "Tensor":
+    def __sub__(self, other: Tensor) -> Tensor:
         return self.with_data(self.data - other.data)
 
-    def project(self, other: "Tensor") -> "Tensor":
+    def project(self, other: Tensor) -> Tensor:
         """A†Bʲ, where A is this tensor's `matrix`."""
         return self.matrix._times(other, kernels.PROJECTION)
 
-    def closed(self, other: "Tensor") -> "Tensor":
+    def closed(self, other: Tensor) -> Tensor:
         """Σ_j AʲBʲᵀ, which meets a right environment."""
         return self._times(other, kernels.WITH_TRANSPOSE)
 
-    def gram(self, other: "Tensor") -> "Tensor":
+    def gram(self, other: Tensor) -> Tensor:
         """Σ_j AʲBʲ†."""
         return self._times(other, kernels.WITH_ADJOINT)
 
-    def _times(self, other: "Tensor", form: int) -> "Tensor":
+    def _times(self, other: Tensor, form: int) -> Tensor:
         first, second = self.layout, other.layout
         layout = _result(first, second, form)
         data = np.zeros(layout.size, self.data.dtype)

@@ -111,6 +111,7 @@ class Evidence:
             *zip(*sides(copy, image, self.problem.plain), strict=True),
             momenta,
             [tolerance] * 2,
+            strict=False,
         )
         return Gap(sum(levels), self._error(copy) + tolerance, gap.momentum)
 

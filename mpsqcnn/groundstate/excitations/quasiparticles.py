@@ -87,10 +87,20 @@ def lowest_level(left: Background, right: Background, momentum: float, tolerance
             for null, ends, shape, a in zip(nulls, edges, shapes, left.left, strict=True)
         ]
         before = on_left.summed(
-            list(map(grow, left.before, changes, sites, left.left)), tolerance / _SERIES_GAIN
+            list(map(grow, left.before, changes, sites, left.left, strict=True)),
+            tolerance / _SERIES_GAIN,
         )
         after = on_right.summed(
-            list(map(grow, right.after[::-1], [b.T for b in changes[::-1]], backwards, bras)),
+            list(
+                map(
+                    grow,
+                    right.after[::-1],
+                    [b.T for b in changes[::-1]],
+                    backwards,
+                    bras,
+                    strict=False,
+                )
+            ),
             tolerance / _SERIES_GAIN,
         )[::-1]
         images = []

@@ -33,7 +33,7 @@ class ProductState(NamedTuple):
     vectors: Array
     looks: Array
 
-    def resembles(self, other: "ProductState", unit: float) -> bool:
+    def resembles(self, other: ProductState, unit: float) -> bool:
         is_as_low = abs(self.energy - other.energy) <= _DISTINCT * unit
         return is_as_low and bool(abs(self.looks - other.looks).max() < _ALIKE)
 
