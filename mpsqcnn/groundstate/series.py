@@ -180,7 +180,7 @@ def _grown(run: UniformRun, problem: Problem, source: UniformRun | None = None) 
             run.state, run.gradient = source.state.truncated(chi, 0), 1.0
         else:
             earlier, wider = run.state.chi, expanded(run.state, run.mpo, run.guess, goal, chi)
-            if wider.state.chi <= earlier and (missing := variance(run)).more > missing.two:
+            if wider.state.chi < chi - 1 and (missing := variance(run)).more > missing.two:
                 wider = searched(run, goal, chi)
             run.state, run.discarded, _ = wider
             if run.state.chi <= earlier < chi / 2:

@@ -74,6 +74,12 @@ class Scaling(NamedTuple):
         """A gapped state that regains a symmetry on the way scatters about a steady slope."""
         return self.error < _SCATTER * self.central_charge
 
+    @property
+    def is_rough(self) -> bool:
+        """One Z_n cannot keep two critical chains from ordering in turn, and a larger χ helps."""
+        is_cyclic = self.samples[-1].run.mpo.order and self.central_charge > _MINIMAL
+        return bool(is_cyclic) and self.error > _SCATTER / 2 * self.central_charge
+
     def holds(self, strictness: float) -> bool:
         return strictness * abs(self.drift) < _DRIFT and abs(self.growth - 1) < _GROWTH
 
@@ -137,7 +143,7 @@ def _followed(
     series: Series, origin: Origin | None, length: float = _LONG
 ) -> Scaling | Saturation | _Crossover | None:
     """Take samples until they scale or saturate."""
-    samples, fit = list[Sample](), None
+    samples, fit, has_waited = list[Sample](), None, False
     for sample in _rising(series):
         samples.append(sample)
         if len(samples) > 2 and 6 * _slope(samples[-3:]) < _SATURATED:
@@ -146,7 +152,9 @@ def _followed(
         longer = _LONGER if fit and fit.central_charge > _MINIMAL else 1
         is_named = fit and (fit.theory or origin is None)  # a partner need not be
         if fit and is_named and fit.length >= longer * length and fit.is_steady():
-            return fit if _is_as_low(samples, origin) else None
+            if has_waited or not fit.is_rough:
+                return fit if _is_as_low(samples, origin) else None
+            has_waited = True
         if sample.correlation_length > _WINDOW * _LONG and fit:
             return None
     if not (samples and _is_as_low(samples, origin)):

@@ -18,10 +18,17 @@ from mpsqcnn.states.superpositions import overlaps, superposition
 _SPARE = 3  # states beyond the levels that are asked for
 _LARGEST = 384  # states of the block, with its newest site
 _BUDGET = 2e10  # their cube, times the sites and the channels: some ten seconds
+# Two states are rivals by exp(−sharpness · d²), where d separates their looks from outside.
+_BLURRED, _SHARP = 2, 30
+_CHEAP = 48  # states, with which a block takes less time than the rest of the search
 
 
 class RenormalisedBlock:
-    """Left-orthonormal tensors whose last bond lists the states, and the energies of those."""
+    """Left-orthonormal tensors whose last bond lists the states, and the energies of those.
+
+    With `commuting` terms the looks are discrete, and the blur can hide one. So while the
+    block is cheap, it also keeps the states that few lower ones match exactly.
+    """
 
     def __init__(
         self,
@@ -30,6 +37,7 @@ class RenormalisedBlock:
         levels: int,
         rng: np.random.Generator,
         largest: int = _LARGEST,
+        commuting: bool = False,
     ) -> None:
         channels = len(mpo.tensors[0])
         widest = max(2, int(min(largest, (_BUDGET / length / channels) ** (1 / 3)) / mpo.dim))
@@ -47,7 +55,8 @@ class RenormalisedBlock:
             pinning = np.tensordot(field, open_terms, 1)
             pinning += dagger(pinning)
             if number < length - 1:
-                basis = _kept(block[-1] + pinning, open_terms, levels + _SPARE)[:, :widest]
+                states = _kept(block[-1] + pinning, open_terms, levels + _SPARE, commuting)
+                basis = states[:, :widest]
                 block = dagger(basis) @ (block @ basis)
             self._tensors.append(basis.reshape(size // dim, dim, -1))
         self._hamiltonian = block[-1] + 1e-7 * pinning  # one broken branch, rather than a cat
@@ -67,11 +76,16 @@ def _normalised(operators: Array) -> Array:
     return operators / np.maximum(sizes, 1e-12)
 
 
-def _kept(hamiltonian: Array, open_terms: Array, count: int) -> Array:
+def _kept(hamiltonian: Array, open_terms: Array, count: int, commuting: bool) -> Array:
     """The eigenstates with fewer than `count` lower ones that look the same from outside."""
     states = np.linalg.eigh(hamiltonian)[1]
     looks = (states.conj() * (open_terms @ states)).sum(axis=1)
     products = (dagger(looks) @ looks).real
     distances = products.diagonal() + products.diagonal()[:, None] - 2 * products
-    rivals = np.tril(np.exp(-2 * distances), -1).sum(axis=1).round(2)
-    return states[:, np.argsort(rivals, kind="stable")[: np.count_nonzero(rivals < count)]]
+    blurred, rivals = (
+        np.tril(np.exp(-sharpness * distances), -1).sum(axis=1).round(2)
+        for sharpness in (_BLURRED, _SHARP if commuting else _BLURRED)
+    )
+    order = np.argsort(blurred, kind="stable")
+    most = max(np.count_nonzero(blurred < count), _CHEAP)
+    return states[:, order[rivals[order] < count][:most]]

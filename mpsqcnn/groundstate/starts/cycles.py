@@ -28,16 +28,16 @@ _MATCHED = 8  # sites that must look alike, one period apart
 
 def lowest_cycles(mpo: ScaledMPO, rng: np.random.Generator) -> list[InfiniteMPS]:
     """Where the terms commute the landscape is most rugged, and several wide blocks are grown."""
-    blocks = [_WIDE_BLOCK] * _WIDE_BLOCKS if _terms_commute(mpo, rng) else [_NARROW_BLOCK]
-    return [cycle for block in blocks if (cycle := _lowest_cycle(mpo, *block, rng))]
+    commuting = _terms_commute(mpo, rng)
+    cycles = (_lowest_cycle(mpo, commuting, rng) for _ in range(_WIDE_BLOCKS if commuting else 1))
+    return list(filter(None, cycles))
 
 
-def _lowest_cycle(
-    mpo: ScaledMPO, largest: int, longest: int, rng: np.random.Generator
-) -> InfiniteMPS | None:
+def _lowest_cycle(mpo: ScaledMPO, commuting: bool, rng: np.random.Generator) -> InfiniteMPS | None:
     """The stretch of lowest energy after which the open chain's rough ground state repeats."""
+    largest, longest = _WIDE_BLOCK if commuting else _NARROW_BLOCK
     length = _PERIODS * longest
-    state = RenormalisedBlock(mpo, length, 1, rng, largest).lowest([])
+    state = RenormalisedBlock(mpo, length, 1, rng, largest, commuting).lowest([])
     left, energies = boundary(1, len(mpo.tensors[0])), np.zeros(length)
     for k, (tensor, site) in enumerate(zip(state.left_tensors, mpo.sites(0, length), strict=True)):
         energies[k] = state.schmidt_values(k) ** 2 @ left[:, -1].diagonal().real
