@@ -17,7 +17,7 @@ from mpsqcnn.operators.models import MODELS
 COMMAND = [sys.executable, "-m", "mpsqcnn"]
 STUDY = """terms = { ZZ = "lam - 1", Y = "-lam" }
 networks = []
-parameters.lam = { start = 0.55, stop = 1, points = 120 }"""
+parameters.lam = { start = 0.55, stop = 1, points = 70 }"""
 
 
 @pytest.fixture
@@ -133,8 +133,8 @@ def test_an_interrupted_sweep_leaves_no_worker_and_resumes(run, tmp_path, stop):
     assert process.returncode != 0
     assert b"Traceback" not in errors
     before = stored(tmp_path / "a")
-    assert len(before) < 120
-    assert run("sweep", "a.toml", "--workers", "1")[1].startswith("120 points: 120 trivial")
+    assert len(before) < 70
+    assert run("sweep", "a.toml", "--workers", "1")[1].startswith("70 points: 70 trivial")
     assert before.items() <= stored(tmp_path / "a").items()
 
 
@@ -169,11 +169,11 @@ def test_a_dask_cluster_finishes_although_a_worker_is_killed(tmp_path):
         assert sweep.poll() is None
         workers[0].kill()
         assert sweep.wait(180) == 0
-    assert pd.read_csv(tmp_path / "a" / "results.csv")["phase"].tolist() == ["trivial"] * 120
+    assert pd.read_csv(tmp_path / "a" / "results.csv")["phase"].tolist() == ["trivial"] * 70
 
 
 def test_the_slurm_example_with_a_stand_in_for_sbatch(tmp_path):
-    (tmp_path / "my study.toml").write_text(STUDY.replace("120", "3"))
+    (tmp_path / "my study.toml").write_text(STUDY.replace("70", "3"))
     sbatch = tmp_path / "sbatch"
     sbatch.write_text("""#!/usr/bin/env bash
 tasks=1

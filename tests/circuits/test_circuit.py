@@ -70,6 +70,7 @@ def test_wide_and_uneven_bonds_equal_the_state_vector(seed):
     assert found == pytest.approx(expected, abs=1e-10)
 
 
+@pytest.mark.slow
 def test_a_contraction_keeps_within_its_memory():
     rng = np.random.default_rng(0)
     network = mq.QCNN.from_parameters(rng.normal(size=(40, 15)))

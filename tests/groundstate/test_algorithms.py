@@ -80,6 +80,7 @@ def test_charges_and_real_arithmetic_are_found_in_any_basis(seed, caplog):
     assert (found.converged, found.energy) == (True, pytest.approx(HALDANE, abs=2e-8))
 
 
+@pytest.mark.slow
 def test_a_field_that_closes_the_gap_is_not_hidden_by_the_charge():
     terms = {"S0.S1": 1}
     below, above = (

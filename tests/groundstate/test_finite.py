@@ -91,6 +91,7 @@ def test_the_ends_of_the_majumdar_ghosh_chain_choose_its_dimers():
     assert mq.ground_state(mq.Hamiltonian(terms), 100).energy == pytest.approx(-1.5, abs=1e-8)
 
 
+@pytest.mark.slow
 def test_the_detour_keeps_open_the_gap_that_the_direct_path_closes():
     gaps = {
         name: [

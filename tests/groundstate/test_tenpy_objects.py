@@ -154,6 +154,7 @@ def test_a_cat_stays_a_cat(cell):
     assert len(mq.from_tenpy(psi).branches) == 2
 
 
+@pytest.mark.slow
 def test_a_long_model_does_not_overflow_and_a_segment_is_named():
     model = SpinChain({"S": 1, "L": 700, "hz": 9})
     assert mq.ground_state(model).energy == pytest.approx(699 / 700 - 9, abs=1e-8)

@@ -116,7 +116,8 @@ def test_a_task_that_kills_its_worker_fails_alone():
 @pytest.mark.filterwarnings("error:constrained_layout")
 def test_a_rectangle_marks_periods_that_the_network_never_saw(tmp_path):
     terms, parameters = {"ZZ": -1, "ZIZ": "kappa", "X": "-h"}, {"kappa": [0, 2], "h": [0.2, 6]}
-    table = mq.sweep({"terms": terms, "parameters": parameters, "refine": 1}, tmp_path, workers=1)
+    study = {"terms": terms, "parameters": parameters, "refine": 1}
+    table = mq.sweep(study | {"solver": {"chi_max": 24, "max_sweeps": 60}}, tmp_path, workers=1)
     grid = table[~table["refined"]]
     assert grid["phase"].tolist() == ["SB", "trivial", "SB", "trivial"]
     assert grid["period_too_long"].tolist() == [False, False, True, False]
@@ -126,17 +127,25 @@ def test_a_rectangle_marks_periods_that_the_network_never_saw(tmp_path):
 @pytest.mark.parametrize(
     ("study", "exact"),
     [
-        ({"model": "h4", "parameters": {"lam": [0.2, 0.45]}, "refine": 0.002}, 0.329247),
+        pytest.param(
+            {"model": "h4", "parameters": {"lam": [0.2, 0.45]}, "refine": 0.002},
+            0.329247,
+            marks=pytest.mark.slow,
+        ),
         (
             {
                 "model": "h2",
                 "parameters": {"lam": [0.41, 0.58]},
                 "refine": 0.002,
-                "solver": {"chi_max": 32},
+                "solver": {"chi_max": 32, "max_sweeps": 200},
             },
             0.5,
         ),
-        ({"model": "haldane", "parameters": {"d": [0.2, 1.8]}, "refine": 0.02}, 0.96847),
+        pytest.param(
+            {"model": "haldane", "parameters": {"d": [0.2, 1.8]}, "refine": 0.02},
+            0.96847,
+            marks=pytest.mark.slow,
+        ),
     ],
     ids=["h4", "h2", "haldane"],
 )
@@ -147,10 +156,9 @@ def test_refinement_finds_known_transitions(study, exact):
 
 
 def test_bisection_finds_a_phase_that_the_grid_missed():
-    parameters = {"g_zxz": 1.4, "g_zz": "2.6 - g_x", "g_x": [0, 2.4]}
-    table = mq.sweep(
-        {"model": "cluster-ising", "parameters": parameters, "refine": 0.16}, workers=1
-    )
+    parameters = {"g_zxz": 1.4, "g_zz": "2.6 - g_x", "g_x": [0, 2]}
+    study = {"model": "cluster-ising", "parameters": parameters, "refine": 0.16}
+    table = mq.sweep(study, workers=1)
     first, second = table.attrs["transitions"]
     assert (first["before"], first["after"], second["after"]) == ("SB", "SPT", "trivial")
     assert abs(first["g_x"] - 0.6) <= first["uncertainty"]

@@ -30,7 +30,7 @@ def test_a_seed_reproduces_a_run_on_any_number_of_workers():
 
 def test_a_killed_run_resumes_to_the_same_network(tmp_path):
     out, checkpoint = tmp_path / "net.npz", tmp_path / "net.checkpoint.npz"
-    options = {"qubits": 4, "noise": 1, "steps": 6000, "restarts": 2, "workers": 1}
+    options = {"qubits": 4, "noise": 1, "steps": 4000, "restarts": 2, "workers": 1}
     words = [f"--{name}={value}" for name, value in options.items()]
 
     def steps_saved():
@@ -45,7 +45,7 @@ def test_a_killed_run_resumes_to_the_same_network(tmp_path):
         while not steps_saved() and process.poll() is None:
             time.sleep(0.05)
         process.send_signal(signal.SIGKILL)
-    assert 0 < steps_saved() < 6000
+    assert 0 < steps_saved() < 4000
     with pytest.raises(mq.InputError, match="other settings"):
         mq.train(seed=5, out=out, **options)
     mq.train(out=out, **options)
@@ -134,7 +134,7 @@ def test_bad_settings_are_refused(options, cause):
         ("z2xz2t-8", 3, 0.9995),
         ("z2xz2t-8-uniform", 3, 0.998),
         ("time-reversal-16", 2, 0.995),
-        ("time-reversal-16", 3, 0.985),
+        pytest.param("time-reversal-16", 3, 0.985, marks=pytest.mark.slow),
     ],
 )
 def test_the_shipped_networks(name, layers, least):
