@@ -1,6 +1,7 @@
-"""The textbook's phases, solved and named with no options, in the given basis and a random one."""
+"""The textbook's phases, solved and named with no options; the gapped ones in two bases."""
 
 from importlib import import_module
+from itertools import islice
 
 import mpsqcnn as mq
 from measure import once, report
@@ -27,7 +28,7 @@ def gapped(name, parameters, expected, label, degeneracy):
 
 
 def gapless(name, parameters, charge, luttinger):
-    for phase, row in identified(name, parameters):
+    for phase, row in islice(identified(name, parameters), 1):
         yield row | {
             "exact c": charge,
             "c": phase.central_charge,

@@ -41,6 +41,7 @@ _OPEN_BONDS = _BONDS[3:11]
 _TOLERANCE = 0.05  # of the smallest Schmidt value: S is then good to a part in a thousand
 _SOFT = 5  # sites: the correlation length beyond which a gradient must fall as 1/ξ
 _ITERATIONS = 50
+_CHEAP_CHI = 16  # up to here, three times as many cost less than a sample that is off its minimum
 _STALLED, _MOST_STALLS = 1e3, 3  # times the tolerance, and such samples in a row that end a series
 _ADRIFT = 1e-2  # a gradient that remains only where no state of this cell is a minimum
 _EXACT = 1e-12  # a variance per site that leaves nothing for a larger χ to do
@@ -93,7 +94,7 @@ def symmetric_series(problem: Problem) -> Series:
     if runs:
         run = min(runs, key=lambda run: run.energy)
         run.shorten(None)
-        yield from _grown(run, problem)
+        yield from _grown(replace(run, state=run.state.truncated(_FIRST_CHI, 0)), problem)
 
 
 def ordered_series(problem: Problem) -> Series:
@@ -167,7 +168,7 @@ def _grown(run: UniformRun, problem: Problem, source: UniformRun | None = None) 
         goal = Goal(_BONDS[-1], SMALLEST_SVD_MIN, problem.weakest * _SOFT / max(length, _SOFT))
         smallest = run.state.smallest_schmidt_value()
         tolerance = _TOLERANCE * min(smallest, _ADRIFT)
-        relax(run, goal, tolerance, _ITERATIONS)
+        relax(run, goal, tolerance, _ITERATIONS * (3 if run.state.chi <= _CHEAP_CHI else 1))
         stalls = (stalls + 1) * (run.residual > _STALLED * tolerance)
         length = correlation_length(run.state)
         if run.gradient < _ADRIFT:

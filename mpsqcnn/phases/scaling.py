@@ -7,7 +7,7 @@ before ξ reaches the true one: at a sixth of it, the slope has already fallen b
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, islice
 from math import hypot, log, sqrt
 from typing import NamedTuple
 
@@ -105,9 +105,13 @@ class _Crossover(NamedTuple):
 def scaling_of(state: InfiniteMPS, origin: Origin) -> Scaling | Saturation | None:
     """From the first series that is conclusive. Those with more symmetry are the cheaper."""
     problem = origin.problem.renewed()
-    found = _followed(symmetric_series(problem), origin)
+    symmetric = symmetric_series(problem)
+    first = list(islice(symmetric, 1))
+    # A symmetric state that is a cat holds only the ordered one, twice over.
+    is_cat = bool(first) and first[0].correlation_length > _CAT
+    found = _followed(ordered_series(problem) if is_cat else chain(first, symmetric), origin)
     if isinstance(found, Scaling) and found.central_charge < _MINIMAL:
-        ordered = _followed(ordered_series(problem), None, _PARTNER_LENGTH)
+        ordered = None if is_cat else _followed(ordered_series(problem), None, _PARTNER_LENGTH)
         if isinstance(ordered, Scaling):
             return _averaged(found, ordered)
         # From one side alone, a tricritical Ising point looks like the Potts one.
