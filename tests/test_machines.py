@@ -4,9 +4,11 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import BrokenExecutor
 
 import pytest
+from dask import config
 from distributed import Client, LocalCluster
 
 import mpsqcnn as mq
@@ -31,9 +33,15 @@ def cluster(workers):
 
 
 def test_a_dask_task_that_kills_its_worker_fails_alone_and_another_release_is_refused(tmp_path):
-    with cluster(1) as dask:
+    def task(k):
+        if k == 1:
+            time.sleep(2)  # Dask does not replace a worker that dies while it is starting
+            os._exit(1)
+        return k * k
+
+    with config.set({"distributed.scheduler.allowed-failures": 0}), cluster(1) as dask:
         with Pool(2, dask.scheduler_address) as pool:
-            results = dict(pool.each(lambda k: os._exit(1) if k == 1 else k * k, range(4)))
+            results = dict(pool.each(task, range(4)))
         assert isinstance(results.pop(1), BrokenExecutor)
         assert results == {0: 0, 2: 4, 3: 9}
 
