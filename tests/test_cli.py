@@ -118,7 +118,12 @@ def test_bad_input_gets_one_line(run, words, study, cause):
 
 
 @pytest.mark.parametrize(
-    "stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda s: s.name
+    "stop",
+    [
+        signal.SIGKILL,
+        *(pytest.param(s, marks=pytest.mark.slow) for s in (signal.SIGINT, signal.SIGTERM)),
+    ],
+    ids=lambda s: s.name,
 )
 def test_an_interrupted_sweep_leaves_no_worker_and_resumes(run, tmp_path, stop):
     Path("a.toml").write_text(STUDY)
@@ -138,6 +143,7 @@ def test_an_interrupted_sweep_leaves_no_worker_and_resumes(run, tmp_path, stop):
     assert before.items() <= stored(tmp_path / "a").items()
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_finishes_although_a_worker_is_killed(tmp_path):
     (tmp_path / "a.toml").write_text(STUDY)
     dask, contact = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
@@ -172,6 +178,7 @@ def test_a_dask_cluster_finishes_although_a_worker_is_killed(tmp_path):
     assert pd.read_csv(tmp_path / "a" / "results.csv")["phase"].tolist() == ["trivial"] * 70
 
 
+@pytest.mark.slow
 def test_the_slurm_example_with_a_stand_in_for_sbatch(tmp_path):
     (tmp_path / "my study.toml").write_text(STUDY.replace("70", "3"))
     sbatch = tmp_path / "sbatch"

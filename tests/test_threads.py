@@ -6,6 +6,7 @@ import mpsqcnn as mq
 from brute_force import random_tensors
 
 
+@pytest.mark.slow
 def test_threads_change_no_result_and_are_handed_back():
     rng = np.random.default_rng(0)
     state = mq.InfiniteMPS(random_tensors(rng, [24, 24]))

@@ -216,6 +216,7 @@ def test_max_sweeps_is_never_exceeded(sweeps, length):
     assert not found.converged
 
 
+@pytest.mark.slow
 def test_h3_closes_its_gap_between_two_trivial_phases():
     states = [mq.ground_state(mq.model("h3", lam=lam)).state for lam in (0.3, 0.5, 0.7)]
     assert [mq.phase(s, "time-reversal") for s in states] == ["trivial", "gapless", "trivial"]

@@ -45,7 +45,7 @@ def test_a_gap_at_an_incommensurate_momentum():
     [
         (mq.model("haldane", d=0), 0.410479, 1e-4),
         (mq.model("ladder"), 0.5025, 1e-3),
-        (mq.model("xxz", delta=2), 0.3898023, 1e-5),
+        pytest.param(mq.model("xxz", delta=2), 0.3898023, 1e-5, marks=pytest.mark.slow),
         (mq.model("kitaev", mu=1), 1, 1e-5),  # one fermion, though its spins have two walls
     ],
     ids=["haldane", "ladder", "xxz", "kitaev"],

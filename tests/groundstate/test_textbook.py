@@ -192,7 +192,7 @@ def test_in_a_kondo_chain_only_the_fermions_are_counted():
     ("name", "parameters", "options", "energy", "within"),
     [
         ("hubbard", {"u": 4}, {"filling": 1}, -0.5737294, 1e-4),
-        ("haldane-shastry", {}, {}, -(np.pi**2) / 24, 1e-5),
+        pytest.param("haldane-shastry", {}, {}, -(np.pi**2) / 24, 1e-5, marks=pytest.mark.slow),
     ],
     ids=["hubbard", "haldane-shastry"],
 )

@@ -35,6 +35,7 @@ def test_the_floating_phase_is_incommensurate():
     assert 0.4 * np.pi < found.wave_vector < 0.49 * np.pi
 
 
+@pytest.mark.slow
 def test_a_fermi_pocket_that_no_cell_holds():
     terms = {"ZZ": 1, "X": 0.3, "ZY": 1, "YZ": -1}
     found = mq.identify(mq.ground_state(mq.Hamiltonian(terms), chi_max=16))

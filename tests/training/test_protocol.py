@@ -28,6 +28,7 @@ def test_a_seed_reproduces_a_run_on_any_number_of_workers():
     )
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_network(tmp_path):
     out, checkpoint = tmp_path / "net.npz", tmp_path / "net.checkpoint.npz"
     options = {"qubits": 4, "noise": 1, "steps": 4000, "restarts": 2, "workers": 1}
