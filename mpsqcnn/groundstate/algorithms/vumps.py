@@ -111,11 +111,11 @@ def _widened(run: Run[UniformMPS], goal: Goal) -> bool:
     lacking = (
         hidden and slow and (run.stalled or grows or may_lack_states(run, variance(run), goal))
     )
-    run.chi, run.stalled = max(run.chi, chi), False
+    stalled, run.chi, run.stalled = run.stalled, max(run.chi, chi), False
     if far or lacking:
         found = searched(run, goal, chi)
         grows = found.state.chi > GROWTH * earlier
-        if grows or far:
+        if grows or far or (stalled and found.state.chi > earlier):
             wider = found
     run.state, run.discarded, run.saturated = wider
     return grows
