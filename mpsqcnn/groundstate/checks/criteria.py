@@ -128,6 +128,18 @@ def resolves_the_gap(evidence: Evidence) -> Objection | None:
     return None
 
 
+def resolves_soft_bands(evidence: Evidence) -> Objection | None:
+    """The energy that truncation costs can fill a nearly flat band, by its ratio to the gap."""
+    run, goal, problem = evidence.run, evidence.goal, evidence.problem
+    if run.saturated or problem.sector or goal.svd_min <= SMALLEST_SVD_MIN:
+        return None
+    softest = max(abs(evidence.gap.value), problem.weakest / max(1, evidence.correlation_length))
+    if promise(run) < softest * problem.settings.svd_min:
+        return None
+    finer = max(goal.svd_min / _FINER, SMALLEST_SVD_MIN)
+    return Objection(Outcome.STUCK, replace(goal, svd_min=finer))
+
+
 def has_explained_variance(evidence: Evidence) -> Objection | None:
     """Terms of longer range may want states that no update of two sites finds."""
     run, goal = evidence.run, evidence.goal
@@ -159,6 +171,7 @@ CHECKS: tuple[Check, ...] = (
     resolves_the_gap,
     has_explained_variance,
     resolves_correlations,
+    resolves_soft_bands,
     is_stable,
 )
 
