@@ -110,12 +110,12 @@ def scaling_of(state: InfiniteMPS, origin: Origin) -> Scaling | Saturation | Non
     # A symmetric state that is a cat holds only the ordered one, twice over.
     is_cat = bool(first) and first[0].correlation_length > _CAT
     found = _followed(ordered_series(problem) if is_cat else chain(first, symmetric), origin)
-    if isinstance(found, Scaling) and found.central_charge < _MINIMAL:
+    if isinstance(found, Scaling) and found.theory != _ISING and found.central_charge < _MINIMAL:
         ordered = None if is_cat else _followed(ordered_series(problem), None, _PARTNER_LENGTH)
         if isinstance(ordered, Scaling):
             return _averaged(found, ordered)
         # From one side alone, a tricritical Ising point looks like the Potts one.
-        return found if found.theory == _ISING else found._replace(theory=None)
+        return found._replace(theory=None)
     others = (
         given_series(problem, state, charged=True),
         charged_series(problem, state),
