@@ -99,7 +99,7 @@ def namings(table):
 
 
 if __name__ == "__main__":
-    first, count, minutes = [*map(float, sys.argv[1:]), *(9000, 120, 3)[len(sys.argv) - 1 :]]
+    first, count, minutes = [*map(float, sys.argv[1:]), *(9000, 200, 3)[len(sys.argv) - 1 :]]
     seeds = range(int(first), int(first + count))
     with Pool(worker_count(None, len(seeds))) as pool:
         rows = []
