@@ -76,7 +76,7 @@ def trial(kind, seed):
 
 
 if __name__ == "__main__":
-    first, count = [*map(int, sys.argv[1:]), *(8000, 6)[len(sys.argv) - 1 :]]
+    first, count = [*map(int, sys.argv[1:]), *(8000, 30)[len(sys.argv) - 1 :]]
     kinds = filled_bands, open_chain, open_chain_of_any_filling, power_laws
     tasks = [(kind, seed) for kind in kinds for seed in range(first, first + count)]
     with Pool(worker_count(None, len(tasks))) as pool:

@@ -38,7 +38,7 @@ PARTS = [
 ]
 
 if __name__ == "__main__":
-    first, count = [*map(int, sys.argv[1:]), *(7000, 6)[len(sys.argv) - 1 :]]
+    first, count = [*map(int, sys.argv[1:]), *(7000, 50)[len(sys.argv) - 1 :]]
     seeds, rows, wrong = np.arange(first, first + count), [], []
     with Pool(worker_count(None, count)) as pool:
         for ends, kind, error, allowed in PARTS:
