@@ -104,8 +104,7 @@ def resolves_correlations(evidence: Evidence) -> Objection | None:
         return None
     if evidence.problem.mpo.has_tails and evidence.rough_gap.is_open:
         return None
-    finer = max(goal.svd_min / _FINER, SMALLEST_SVD_MIN)
-    return Objection(Outcome.CRITICAL, replace(goal, svd_min=finer))
+    return Objection(Outcome.CRITICAL, _finer(goal))
 
 
 def has_no_lower_image(evidence: Evidence) -> Objection | None:
@@ -136,8 +135,7 @@ def resolves_soft_bands(evidence: Evidence) -> Objection | None:
     softest = max(abs(evidence.gap.value), problem.weakest / max(1, evidence.correlation_length))
     if promise(run) < softest * problem.settings.svd_min:
         return None
-    finer = max(goal.svd_min / _FINER, SMALLEST_SVD_MIN)
-    return Objection(Outcome.STUCK, replace(goal, svd_min=finer))
+    return Objection(Outcome.STUCK, _finer(goal))
 
 
 def has_explained_variance(evidence: Evidence) -> Objection | None:
@@ -174,6 +172,10 @@ CHECKS: tuple[Check, ...] = (
     resolves_soft_bands,
     is_stable,
 )
+
+
+def _finer(goal: Goal) -> Goal:
+    return replace(goal, svd_min=max(goal.svd_min / _FINER, SMALLEST_SVD_MIN))
 
 
 def _on_cell_of(state: InfiniteMPS, momentum: float, evidence: Evidence) -> InfiniteMPS | None:

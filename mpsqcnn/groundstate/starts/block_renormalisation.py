@@ -82,10 +82,13 @@ def _kept(hamiltonian: Array, open_terms: Array, count: int, commuting: bool) ->
     looks = (states.conj() * (open_terms @ states)).sum(axis=1)
     products = (dagger(looks) @ looks).real
     distances = products.diagonal() + products.diagonal()[:, None] - 2 * products
-    blurred, rivals = (
-        np.tril(np.exp(-sharpness * distances), -1).sum(axis=1).round(2)
-        for sharpness in (_BLURRED, _SHARP if commuting else _BLURRED)
-    )
+    blurred = _rivals(distances, _BLURRED)
+    rivals = _rivals(distances, _SHARP) if commuting else blurred
     order = np.argsort(blurred, kind="stable")
     most = max(np.count_nonzero(blurred < count), _CHEAP)
     return states[:, order[rivals[order] < count][:most]]
+
+
+def _rivals(distances: Array, sharpness: float) -> Array:
+    """For each state, how many lower ones look like it."""
+    return np.tril(np.exp(-sharpness * distances), -1).sum(axis=1).round(2)
