@@ -24,6 +24,7 @@ from .operators.hamiltonian import Hamiltonian as Hamiltonian
 from .operators.models import model as model
 from .operators.sites import Site as Site
 from .operators.symmetry import Symmetry as Symmetry
+from .order.fidelity import fidelity as fidelity
 from .order.invariants import Invariant as Invariant
 from .order.invariants import spt_evidence as spt_evidence
 from .order.invariants import spt_invariant as spt_invariant
@@ -54,6 +55,8 @@ from .states.finite import FiniteMPS as FiniteMPS
 from .states.fixed_points import fixed_point as fixed_point
 from .states.infinite import InfiniteMPS as InfiniteMPS
 from .study.folder import plot as plot
+from .study.loading import StoredStudy as StoredStudy
+from .study.loading import load_study as load_study
 from .study.runner import phase_diagram as phase_diagram
 from .study.runner import sweep as sweep
 from .training.assessment import Assessment as Assessment

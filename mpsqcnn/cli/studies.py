@@ -93,17 +93,12 @@ def _show_iterations(verbose: bool) -> None:
 
 
 def _summarise(table: pd.DataFrame, out: Path, shard: str | None) -> None:
+    from mpsqcnn.study.summary import summary
+
     if table.empty:
         print("this shard has no points")
         return
-    counts = ", ".join(f"{n} {label}" for label, n in table["phase"].value_counts().items())
-    print(f"{len(table)} points: {counts}")
-    for name, count in table["phase_name"].value_counts().items():
-        print(f"{count:6} {name}")
-    for found in table.attrs.get("transitions", [])[:20]:
-        names = list(found)[: list(found).index("uncertainty")]
-        place = ", ".join(f"{name} = {found[name]:.6g}" for name in names)
-        print(f"{found['before']} to {found['after']} at {place} +- {found['uncertainty']:.2g}")
+    print(summary(table))
     if shard is None:
         print("symmetries common to all points:", indent(table.attrs["symmetries"], "  "), sep="\n")
         print(f"wrote {out / 'results.csv'} and {out / 'phase-diagram.png'}")

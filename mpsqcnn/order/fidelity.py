@@ -1,14 +1,16 @@
-"""The overlap of an infinite state with its image, and whether that makes it a symmetry."""
+"""The overlap of two states, and whether that of a state with its image makes it a symmetry."""
 
 from collections.abc import Sequence
 from enum import Enum
-from math import inf, log, nan
+from math import exp, inf, lcm, log, nan
 from typing import NamedTuple
 
 import numpy as np
 
 from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.errors import InputError
 from mpsqcnn.states.infinite import ROUGHLY, InfiniteMPS
+from mpsqcnn.states.mps import MPS, checked_state
 from mpsqcnn.states.transfer import CrowdedSpectrumError, leading_eigenpairs, leftward_map
 
 _SMALL_CHI = 48
@@ -34,6 +36,49 @@ class Overlap(NamedTuple):
     infidelity: float
     tolerance: float
     verdict: Verdict
+
+
+def fidelity(first: MPS, second: MPS) -> float:
+    """The fidelity per site of two states, from 0 to 1.
+
+    - `first`, `second`: two infinite states, of any cells and χ, or two open chains of one length.
+
+    Returns |η|^(1/cell), where η leads the spectrum of their mixed transfer matrix, or on L sites
+    |⟨first|second⟩|^(1/L). Of cat states, the closest two branches count.
+
+    >>> up, tilted = InfiniteMPS([[[[1], [0]]]]), InfiniteMPS([[[[3], [4]]]])
+    >>> round(fidelity(up, tilted), 6)
+    0.6
+    """
+    counts = [len(checked_state(state).tensors) for state in (first, second)]
+    infinite = isinstance(first, InfiniteMPS)
+    if infinite != isinstance(second, InfiniteMPS) or not (infinite or counts[0] == counts[1]):
+        raise InputError(
+            "a fidelity needs two infinite states, or two open chains of one length; "
+            f"got {first!r} and {second!r}"
+        )
+    sites = lcm(*counts)
+    kets, bras = first.segment(sites, 0), second.segment(sites, 0)
+    if [ket.shape[1] for ket in kets] != [bra.shape[1] for bra in bras]:
+        raise InputError(f"the sites of {first!r} and {second!r} do not match")
+    shape = len(kets[0]), len(bras[0])
+    start = np.random.default_rng(0).normal(size=shape) if infinite else np.ones(shape)
+    per_site = _growth(kets, bras, start)
+    if infinite and per_site:  # rescaled by that estimate, a small η is not lost in rounding
+        transfer = leftward_map([ket / per_site for ket in kets], bras)
+        per_site *= float(abs(leading_eigenpairs(transfer, shape)[0][0])) ** (1 / sites)
+    return min(per_site, 1.0)
+
+
+def _growth(kets: Sequence[Array], bras: Sequence[Array], matrix: Array) -> float:
+    """The mean factor by which a site changes the norm of `matrix`, free of underflow."""
+    total = 0.0
+    for ket, bra in zip(reversed(kets), reversed(bras), strict=True):
+        matrix = leftward_map([ket], [bra])(matrix / np.linalg.norm(matrix))
+        if not (norm := np.linalg.norm(matrix)):
+            return 0.0
+        total += log(norm)
+    return exp(total / len(kets))
 
 
 def overlap(state: InfiniteMPS, image: Sequence[Array]) -> Overlap:

@@ -26,8 +26,16 @@ from mpsqcnn.operators.symmetry_table import SymmetryTable
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.study.columns import RESERVED, require_distinct, require_distinct_transitions
 from mpsqcnn.study.family import Family
+from mpsqcnn.study.fidelities import Fidelity
 from mpsqcnn.study.grid import Point
-from mpsqcnn.study.measurements import Call, Measurement, Network
+from mpsqcnn.study.measurements import (
+    FIDELITIES,
+    Call,
+    Function,
+    Measurement,
+    Network,
+    name_and_arguments,
+)
 from mpsqcnn.study.naming import Naming
 from mpsqcnn.study.networks import USUAL_NETWORKS, Basis, reversal_bases
 from mpsqcnn.study.study_file import StudyFile
@@ -69,6 +77,7 @@ class Study:
         if file.networks is None:
             self.circuits = {name: load_circuit(name) for name in self._usual_networks(example)}
         self._require_solvable(built)
+        self.fidelities = self._fidelities()
         self.columns = self._columns(example)
         self.refine = None if file.refine is None else real_number("refine", file.refine, 1e-9, 1e9)
         if self.refine:
@@ -188,6 +197,12 @@ class Study:
                         f"{symmetry.name!r} of {user}"
                     )
 
+    def _fidelities(self) -> dict[str, Fidelity]:
+        """The measurements that need two points' states, by name."""
+        texts = {name: text for name, text in self.measurements.items() if isinstance(text, str)}
+        calls = {name: name_and_arguments(text) for name, text in texts.items()}
+        return {n: Fidelity.along(*c, self.grid) for n, c in calls.items() if c[0] in FIDELITIES}
+
     def _columns(self, example: Hamiltonian) -> dict[str, Measurement]:
         """Each measurement under the name that starts its columns. The first network's is empty."""
         length = self.length
@@ -197,12 +212,16 @@ class Study:
             for name, circuit in self.circuits.items()
         }
         usual = {name: name for name in ("entropy", "correlation_length")[: 1 if length else 2]}
-        texts = usual | self.measurements
         symmetry = self._measured_symmetry(example.sites)
-        calls = {name: Call(text, symmetry) for name, text in texts.items()}
+        calls: dict[str, Measurement] = {
+            name: Call(given, symmetry) if isinstance(given, str) else Function(name, given)
+            for name, given in {**usual, **self.measurements}.items()
+            if name not in self.fidelities
+        }
         first = next((name for name, c in self.circuits.items() if isinstance(c, QCNN)), None)
         claims = [
             *(("measurement", name, call.parts) for name, call in calls.items()),
+            *(("measurement", name, ()) for name in self.fidelities),
             *(("network", name, network.parts) for name, network in networks.items()),
             *(("parameter", name, ()) for name in self.grid.names),
         ]
@@ -217,7 +236,8 @@ class Study:
         trial = InfiniteMPS([vector[None, :, None] for vector in vectors], 0, sites)
         for name, text in self.measurements.items():
             try:
-                calls[name](trial)
+                if isinstance(call := calls.get(name), Call):  # a function may need a real state
+                    call(trial)
             except (InputError, TypeError) as error:
                 raise InputError(f"the measurement {text}: {error}") from None
         columns: dict[str, Measurement] = {"phase": Naming(self.symmetry)}

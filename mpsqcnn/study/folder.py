@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from mpsqcnn._support.files import PathLike, as_path, foreign, move_aside, savin
 from mpsqcnn.plotting.pictures import draw
 from mpsqcnn.plotting.results import Outline, Results
 from mpsqcnn.plotting.style import save_picture
+from mpsqcnn.study.grid import Point
 from mpsqcnn.version import __version__
 
 _INDEX, _TABLE, _TRANSITIONS, _PICTURE = (
@@ -28,60 +30,82 @@ _PNG, _PDF = f"{_PICTURE}.png", f"{_PICTURE}.pdf"
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # text that a spreadsheet would run
 
 
-class _Index(NamedTuple):
+class Index(NamedTuple):
+    """study.json. Before version 4 it had no `keys` of the rows' points, and no `symmetries`."""
+
     outline: Outline
     files: list[str]
+    keys: Mapping[Point, str] | None
+    symmetries: str | None
 
 
 def plot(folder: PathLike, pdf: bool = False) -> Figure:
     """Redraw phase-diagram.png in a finished study's folder, from its table alone."""
     folder = as_path(folder)
-    index = _read_index(folder)
+    index = read_index(folder)
     wanted = check_folder(folder, refined=False, pdf=pdf)
-    try:
-        table = _read_csv(folder / _TABLE)
-        table[index.outline.swept] = table[index.outline.swept].astype(float)
-        found = _read_csv(folder / _TRANSITIONS) if _TRANSITIONS in index.files else None
-        figure = draw(Results(index.outline, table, found))
-    except (LookupError, ValueError, TypeError) as error:
-        raise InputError(f"{_TABLE} in {folder} is not as the study left it: {error}") from None
+    results = read_results(folder, index)
+    with _as_left(folder):
+        figure = draw(results)
     if not set(wanted) <= set(index.files):
-        _write_index(folder, index.outline, [*index.files, *wanted])
+        _write_index(folder, index._replace(files=[*index.files, *wanted]))
     save_picture(figure, folder / _PICTURE, pdf)
     return figure
+
+
+def read_results(folder: Path, index: Index) -> Results:
+    with _as_left(folder):
+        table = _read_csv(folder / _TABLE)
+        numbers = [*index.outline.swept, "energy"]
+        table[numbers] = table[numbers].astype(float)
+        for name in table.columns.intersection(["note", "error"]):
+            table[name] = table[name].astype(object).fillna("").astype(str)
+        found = _read_csv(folder / _TRANSITIONS) if _TRANSITIONS in index.files else None
+    return Results(index.outline, table, found)
+
+
+@contextmanager
+def _as_left(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, ValueError, TypeError) as error:
+        raise InputError(f"{_TABLE} in {folder} is not as the study left it: {error}") from None
 
 
 def check_folder(folder: Path, refined: bool, pdf: bool) -> list[str]:
     """The files that a study will write, if none of their names is taken by somebody else's."""
     wanted = [_TABLE, _PNG, *[_TRANSITIONS] * refined, *[_PDF] * flag("pdf", pdf)]
-    own = _read_index(folder).files if (folder / _INDEX).exists() else []
+    own = read_index(folder).files if (folder / _INDEX).exists() else []
     for name in wanted:
         if name not in own and (folder / name).exists():
             raise foreign(folder / name)
     return wanted
 
 
-def write_results(results: Results, folder: Path, pdf: bool) -> None:
+def write_results(results: Results, keys: Mapping[Point, str], folder: Path, pdf: bool) -> None:
     """If the folder holds other results, they all move aside first, so that none is left stale."""
     tables = {_TABLE: _csv(results.table)}
     if results.transitions is not None:
         tables[_TRANSITIONS] = _csv(results.transitions)
     files = check_folder(folder, _TRANSITIONS in tables, pdf)
     if (folder / _INDEX).exists():
-        earlier = _read_index(folder)
+        earlier = read_index(folder)
         stored = {n: (folder / n).read_bytes() for n in earlier.files if n.endswith(".csv")}
         if stored == tables and _plain(earlier.outline) == _plain(results.outline):
             files += earlier.files
         else:
             move_aside([folder / name for name in (*earlier.files, _INDEX)])
-    _write_index(folder, results.outline, files)  # first, so that a killed run still owns its files
+    index = Index(results.outline, files, keys, results.table.attrs["symmetries"])
+    _write_index(folder, index)  # first, so that a killed run still owns its files
     for name, content in tables.items():
         _write(folder / name, content)
     save_picture(draw(results), folder / _PICTURE, pdf)
 
 
-def _read_index(folder: Path) -> _Index:
+def read_index(folder: Path) -> Index:
     """Only the files that are still there are listed."""
+    if not (folder / _INDEX).is_file():
+        raise InputError(f"{folder} holds no finished study: it has no {_INDEX}")
     try:
         saved = json.loads((folder / _INDEX).read_text(encoding="utf-8-sig"))
         if saved["version"] > FORMAT_VERSIONS["study"]:
@@ -89,7 +113,10 @@ def _read_index(folder: Path) -> _Index:
         outline = Outline(**saved["outline"])
         listed = saved["files"] if saved["version"] > 1 else _files_of_version_1(folder)
         names = (_TABLE, _TRANSITIONS, _PNG, _PDF)
-        return _Index(outline, [n for n in names if n in listed and (folder / n).is_file()])
+        files = [name for name in names if name in listed and (folder / name).is_file()]
+        points = saved.get("points")
+        keys = None if points is None else {tuple(point): str(key) for key, *point in points}
+        return Index(outline, files, keys, saved.get("symmetries"))
     except InputError as error:
         raise InputError(f"cannot read {folder / _INDEX}: {error}") from None
     except (ValueError, LookupError, TypeError) as error:
@@ -105,10 +132,17 @@ def _files_of_version_1(folder: Path) -> list[str]:
     return [_TABLE, _PNG, _PDF, *[_TRANSITIONS] * refined]
 
 
-def _write_index(folder: Path, outline: Outline, files: Collection[str]) -> None:
-    stamp = {"version": FORMAT_VERSIONS["study"], "mpsqcnn": __version__}
-    index = {**stamp, "files": sorted(set(files)), "outline": asdict(outline)}
-    _write(folder / _INDEX, json.dumps(index, indent=1).encode())
+def _write_index(folder: Path, index: Index) -> None:
+    keys = index.keys
+    saved = {
+        "version": FORMAT_VERSIONS["study"],
+        "mpsqcnn": __version__,
+        "files": sorted(set(index.files)),
+        "outline": asdict(index.outline),
+        "symmetries": index.symmetries,
+        "points": None if keys is None else [[keys[point], *point] for point in sorted(keys)],
+    }
+    _write(folder / _INDEX, json.dumps(saved, indent=1).encode())
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import inf
-from typing import Any, Protocol
+from typing import Any, Protocol, SupportsComplex, SupportsFloat
 
 import numpy as np
 from pydantic import Field
@@ -27,7 +27,10 @@ from mpsqcnn.states.mps import MAX_CHI, MPS
 from mpsqcnn.version import __version__
 
 Cells = dict[str, Any]
+UNSTORED = "function "  # how the key of a measurement starts if it is never stored
+FIDELITIES = "fidelity", "fidelity_susceptibility"  # of two states, so not among `FUNCTIONS`
 _TRAINED_PERIOD = 2  # that of brick noise
+_REAL = 1e-9  # an imaginary part that is only rounding
 _WORDS = (
     {"inf": inf, "none": None}
     | dict.fromkeys(("true", "yes", "on"), True)
@@ -85,20 +88,25 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+def name_and_arguments(text: str) -> tuple[str, str]:
+    """The measurement that a text names, and what stands in its brackets."""
+    written = re.fullmatch(r"\s*([\w-]+)\s*(?:\((.*)\))?\s*", text)
+    if not written:
+        raise InputError(f"cannot read the measurement {text!r}: write it like ti_order(16)")
+    return choose("measurement", written[1], [*FUNCTIONS, *FIDELITIES]), (written[2] or "").strip()
+
+
 class Call:
     """One of `FUNCTIONS`, written as in "string_order(ZY, X, YZ, length=8)"."""
 
     parts = "", "imag", "error"
 
     def __init__(self, text: str, symmetry: Symmetry | None) -> None:
-        written = re.fullmatch(r"\s*([\w-]+)\s*(?:\((.*)\))?\s*", text)
-        if not written:
-            raise InputError(f"cannot read the measurement {text!r}: write it like ti_order(16)")
-        self.name = choose("measurement", written[1], FUNCTIONS)
+        self.name, arguments = name_and_arguments(text)
         signature = inspect.signature(FUNCTIONS[self.name])
         names = list(signature.parameters)[1:]
         positional, keywords = [], {}
-        for argument in written[2].split(",") if (written[2] or "").strip() else ():
+        for argument in arguments.split(",") if arguments else ():
             keyword, _, value = argument.rpartition("=")
             if keyword:
                 if (keyword := choose(f"argument of {self.name}", keyword, names)) in keywords:
@@ -123,8 +131,30 @@ class Call:
         found = FUNCTIONS[self.name](state, **self.arguments)
         if isinstance(found, Length):
             return {"": found.value, "error": found.error}
-        value = complex(found)
-        return {"": value.real} | ({"imag": value.imag} if abs(value.imag) > 1e-9 else {})
+        return _number_cells(complex(found))
+
+
+@dataclass(frozen=True)
+class Function:
+    """A user's function of the state. Nothing shows when it has changed, so it is never stored."""
+
+    name: str
+    function: Callable[[MPS], Any]
+    parts = "", "imag"
+
+    @property
+    def key(self) -> str:
+        return UNSTORED + self.name
+
+    def __call__(self, state: MPS) -> Cells:
+        found = self.function(state)
+        if not isinstance(found, SupportsFloat | SupportsComplex) or getattr(found, "shape", None):
+            raise InputError(f"it must return one number, not a {type(found).__name__}")
+        return _number_cells(complex(found))
+
+
+def _number_cells(value: complex) -> Cells:
+    return {"": value.real} | ({"imag": value.imag} if abs(value.imag) > _REAL else {})
 
 
 def _literal(text: str) -> Any:

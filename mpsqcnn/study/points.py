@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mpsqcnn._support.errors import InputError
+from mpsqcnn._support.threads import one_blas_thread
 from mpsqcnn._support.workers import Pool
 from mpsqcnn.groundstate.result import Neighbour
+from mpsqcnn.groundstate.sectors import sector_of
+from mpsqcnn.groundstate.settings import Settings
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
-from mpsqcnn.study.measurements import Cells, Measurement
+from mpsqcnn.study.measurements import Cells, Function, Measurement
 from mpsqcnn.study.naming import Naming
 from mpsqcnn.study.store import Record, Store, point_key
 
@@ -37,9 +40,16 @@ class _Task(NamedTuple):
 
 
 def complete(
-    jobs: Sequence[Job], store: Store, pool: Pool, report: Callable[[int], None]
+    jobs: Sequence[Job],
+    store: Store,
+    pool: Pool,
+    report: Callable[[int], None],
+    keep_states: bool = False,
 ) -> list[Record]:
-    """A record for each job, without its state. A failure is recorded but not stored."""
+    """A record for each job. A failure is recorded but not stored.
+
+    Records have no state, or with `keep_states` a narrowed one.
+    """
     records: dict[int, Record] = {}
     missing: dict[str, list[int]] = {}
     for number, job in enumerate(jobs):
@@ -51,8 +61,9 @@ def complete(
         except InputError as error:  # a coupling that fails at some distance
             records[number] = Record({}, errors=[str(error)])
             continue
-        stored = store.read(key, with_state=False)
+        stored = store.read(key, with_state=keep_states)
         if stored and all(measurement.key in stored.measured for measurement in job.measurements):
+            stored.state = _kept(stored.state)
             records[number] = stored
         else:
             missing.setdefault(key, []).append(number)
@@ -76,10 +87,23 @@ def complete(
             and record.state.chi > _WORTH_CHI
         ):
             recent.append((missing[task.key][0], record.state))
-        record.state = None
+        record.key = task.key if record.state else None
+        record.state = _kept(record.state) if keep_states else None
         records.update(dict.fromkeys(missing[task.key], record))
         report(len(records))
     return [records[number] for number in range(len(jobs))]
+
+
+def _kept(state: MPS | None) -> MPS | None:
+    """Small enough to hold for every point. An open chain stays whole."""
+    if not isinstance(state, InfiniteMPS):
+        return state
+    from mpsqcnn.phases.gapped import narrowed
+
+    with one_blas_thread():
+        kept = narrowed(state.branches[0])
+    kept.parent = state.parent
+    return kept
 
 
 def _work(task: _Task) -> Record:
@@ -94,7 +118,9 @@ def _work(task: _Task) -> Record:
             try:
                 record.measured[measurement.key] = measurement(record.state)
             except Exception as error:  # the state and the other measurements are still good
-                if record.solved["converged"] or not isinstance(error, InputError):
+                if isinstance(measurement, Function):
+                    record.errors.append(f"the measurement {measurement.name}: {_described(error)}")
+                elif record.solved["converged"] or not isinstance(error, InputError):
                     record.errors.append(_described(error))
                 else:  # such as a length that does not fit the stray period of a critical state
                     record.solved["note"] += f"; {error}" * (
@@ -113,13 +139,17 @@ def _needs_its_run(record: Record, job: Job) -> bool:
 
 def _solved(job: Job, neighbour: MPS | None) -> Record:
     from mpsqcnn.groundstate.solver import ground_state  # a finished run needs no TeNPy
+    from mpsqcnn.phases.branch import canonical_branch
 
+    assert isinstance(job.hamiltonian, Hamiltonian)
     _solver_log.info("solving %r", job.hamiltonian)
     start = Neighbour(neighbour) if neighbour and not job.solver["max_sweeps"] else None
     found = ground_state(job.hamiltonian, **job.solver, initial=start)
-    solved: Cells = {"energy": found.energy, "converged": found.converged, "chi": found.state.chi}
-    if isinstance(found.state, InfiniteMPS):
-        solved["period"] = found.state.period()
+    sector = sector_of(job.hamiltonian, Settings(**job.hamiltonian.completed(job.solver)))
+    state = canonical_branch(found.state, found.converged, sector)
+    solved: Cells = {"energy": found.energy, "converged": found.converged, "chi": state.chi}
+    if isinstance(state, InfiniteMPS):
+        solved["period"] = state.period()
     if found.fit_error:
         solved["fit_error"] = found.fit_error
     for level, gap in enumerate(found.excitations, 1):
@@ -127,7 +157,7 @@ def _solved(job: Job, neighbour: MPS | None) -> Record:
     if found.excitations:
         solved["gap_error"] = max(found.level_errors[1:])
     gapless = "the gap closes here" if found.gap_closes else ""
-    return Record({**solved, "note": found.reason or gapless}, state=found.state)
+    return Record({**solved, "note": found.reason or gapless}, state=state)
 
 
 def _described(error: BaseException) -> str:

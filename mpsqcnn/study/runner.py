@@ -17,8 +17,10 @@ from mpsqcnn.circuits.network import QCNN
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.operators.models import MODELS
 from mpsqcnn.plotting.results import Outline, Results
+from mpsqcnn.states.mps import MPS
 from mpsqcnn.study.columns import column_name, transition_columns
 from mpsqcnn.study.definition import Study
+from mpsqcnn.study.fidelities import fidelity_cells
 from mpsqcnn.study.folder import check_folder, write_results
 from mpsqcnn.study.grid import Point
 from mpsqcnn.study.measurements import Cells
@@ -27,6 +29,8 @@ from mpsqcnn.study.points import Job, complete
 from mpsqcnn.study.refinement import Probe, Transition, fixed_chi_options, refine
 from mpsqcnn.study.store import Record, Store
 from mpsqcnn.study.study_file import model_sweep
+
+_Measured = str | Callable[[MPS], complex]
 
 
 def sweep(
@@ -46,6 +50,7 @@ def sweep(
     transitions.csv, and in the table's `attrs["transitions"]`. Earlier results that differ move
     to `out`/earlier, and a file that the package did not write is never touched.
     `attrs["symmetries"]` says in words which symmetries all points have in common.
+    `load_study` reads the folder back, with each row's state.
 
     `scheduler` is the address of a Dask scheduler to run on. `shard="I/N"` solves only every
     N-th point, and leaves the table to a last run without it.
@@ -66,7 +71,7 @@ def sweep(
     if transitions is not None:
         table.attrs["transitions"] = transitions.to_dict("records")
     if folder and shard is None:
-        write_results(Results(outline, table, transitions), folder, pdf)
+        write_results(Results(outline, table, transitions), run.keys, folder, pdf)
     return table
 
 
@@ -76,7 +81,7 @@ def phase_diagram(
     out: PathLike | None = None,
     *,
     networks: Sequence[Circuit | PathLike] | None = None,
-    measurements: Sequence[str] | Mapping[str, str] = (),
+    measurements: Sequence[_Measured] | Mapping[str, _Measured] = (),
     refine: float | None = None,
     **options: Any,
 ) -> pd.DataFrame:
@@ -101,6 +106,9 @@ class _Run:
         self._study, self._store, self._pool, self._progress = study, store, pool, progress
         self._rows: dict[Point, Cells] = {}
         self._marks: dict[Point, Mapping[str, float]] = {}
+        self._keeps_states = bool(study.fidelities)
+        self._states: dict[Point, MPS] = {}
+        self.keys: dict[Point, str] = {}  # in the store, of the rows that have a state
 
     def solve(self, points: Sequence[Point]) -> None:
         with progress_bar("points", len(points), self._progress) as report:
@@ -122,7 +130,10 @@ class _Run:
         return pd.DataFrame(list(map(_transition_row, found)), columns=columns)
 
     def table(self) -> pd.DataFrame:
-        rows = [self._rows[point] for point in sorted(self._rows)]
+        cells, errors = fidelity_cells(self._study.fidelities, self._study.grid, self._states)
+        rows = [self._rows[point] | cells.get(point, {}) for point in sorted(self._rows)]
+        for point, row in zip(sorted(self._rows), rows, strict=True):
+            row["error"] = "; ".join(filter(None, [row["error"], errors.get(point)]))
         names = told_apart(
             (row["phase_name"], self._marks[p]) for p, row in sorted(self._rows.items())
         )
@@ -144,9 +155,8 @@ class _Run:
             else:
                 jobs.append(Job(hamiltonian, options | fixed_chi_options(chi), at_fixed_chi))
         labels = []
-        for probe, record in zip(
-            probes, complete(jobs, self._store, self._pool, report), strict=True
-        ):
+        records = complete(jobs, self._store, self._pool, report, self._keeps_states)
+        for probe, record in zip(probes, records, strict=True):
             cells = (
                 record.measured.get(at_fixed_chi[0].key, {})
                 if probe.chi
@@ -166,11 +176,16 @@ class _Run:
         for name, measurement in study.columns.items():
             cells = record.measured.get(measurement.key, {})
             row |= {column_name(name, part): value for part, value in cells.items()}
+        row |= dict.fromkeys(study.fidelities, nan)
         naming = {part: row.pop(part) for part in Naming.parts[1:] if part in row}
         row |= dict.fromkeys(ALWAYS, nan) | {"phase_name": "unresolved"} | naming
         self._marks[point] = row.pop("marks", {})
         if note := row.pop("note", ""):
             solved = solved | {"note": note}
+        if record.key:
+            self.keys[point] = record.key
+        if record.state:
+            self._states[point] = record.state
         if study.refine:
             row["refined"] = point not in study.hamiltonians
         self._rows[point] = row | solved | {"error": "; ".join(record.errors)}

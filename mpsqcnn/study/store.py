@@ -1,6 +1,7 @@
 """Solved points on disk, each in one file that is named by a hash of what determines it."""
 
 import zipfile
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,19 +12,20 @@ from mpsqcnn._support.files import move_aside
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.states.files import pack_state, unpack_state
 from mpsqcnn.states.mps import MPS
-from mpsqcnn.study.measurements import Cells, digest
+from mpsqcnn.study.measurements import UNSTORED, Cells, digest
 
-_SOLVER_REVISION = 3  # raised by any change that makes stored states stale
+_SOLVER_REVISION = 4  # raised by any change that makes stored states stale
 
 
 @dataclass
 class Record:
-    """The solver's report, and each measurement's cells under its key."""
+    """The solver's report, and each measurement's cells under its key. `key` is the point's."""
 
     solved: Cells
     measured: dict[str, Cells] = field(default_factory=dict)
     state: MPS | None = None
     errors: list[str] = field(default_factory=list)
+    key: str | None = None
 
 
 def point_key(hamiltonian: Hamiltonian, solver: dict[str, Any]) -> str:
@@ -37,9 +39,9 @@ def point_key(hamiltonian: Hamiltonian, solver: dict[str, Any]) -> str:
 class Store:
     """With no folder, nothing is kept."""
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, create: bool = True) -> None:
         self._folder = folder and folder / "points"
-        if self._folder:
+        if self._folder and create:
             self._folder.mkdir(parents=True, exist_ok=True)
 
     def read(self, key: str, with_state: bool) -> Record | None:
@@ -51,9 +53,15 @@ class Store:
                 if header["key"] != key or file.testzip():
                     return None
                 state = unpack_state(header["state"], arrays, "state") if with_state else None
-                return Record(header["solved"], header["measured"], state)
+                return Record(header["solved"], header["measured"], state, key=key)
         except InputError:
             return None
+
+    def records(self) -> Iterator[tuple[str, Record]]:
+        """Each point that can be read, under its key and without its state."""
+        for path in self._folder.glob("*.npz") if self._folder else ():
+            if record := self.read(path.stem, with_state=False):
+                yield path.stem, record
 
     def write(self, key: str, record: Record, hamiltonian: Hamiltonian) -> None:
         """A file that cannot be read moves aside, since a later release may have written it."""
@@ -64,7 +72,9 @@ class Store:
                 "hamiltonian": repr(hamiltonian),
                 "state": state,
                 "solved": record.solved,
-                "measured": record.measured,
+                "measured": {
+                    k: v for k, v in record.measured.items() if not k.startswith(UNSTORED)
+                },
             }
             path = self._folder / f"{key}.npz"
             if path.exists() and not self.read(key, with_state=True):

@@ -1,12 +1,12 @@
 """What a study file may hold."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainValidator, create_model
 
-from mpsqcnn._support.errors import whole_number
+from mpsqcnn._support.errors import InputError, whole_number
 from mpsqcnn._support.tables import Listed, Table
 from mpsqcnn.groundstate.settings import MAX_OPEN_CHAIN, Settings
 from mpsqcnn.operators.model_family import TRIANGLE_SUM, Model
@@ -16,11 +16,31 @@ from mpsqcnn.study.measurements import Evaluation
 
 
 def _by_name(given: Any) -> Any:
-    """A list of measurements stands for a table in which each is named by its own text."""
-    listed = [given] if isinstance(given, str) else given
+    """A list of measurements stands for a table in which each is named by its own text.
+
+    A function is named as Python names it.
+    """
+    listed = [given] if isinstance(given, str) or callable(given) else given
     if not isinstance(listed, list | tuple):
         return given
-    return {str(text).strip(): text for text in listed}
+    named: dict[str, Any] = {}
+    for each in listed:
+        name = (
+            getattr(each, "__name__", type(each).__name__) if callable(each) else str(each).strip()
+        )
+        if name in named and (callable(each) or callable(named[name])) and each != named[name]:
+            raise InputError(f"two measurements are named {name!r}: give a dict of names instead")
+        named[name] = each
+    return named
+
+
+def _measurement(given: Any) -> Any:
+    if not (isinstance(given, str) or callable(given)):
+        raise InputError(f"a measurement is text, or a function of the state; got {given!r}")
+    return given
+
+
+_Measurement = Annotated[str | Callable[..., Any], PlainValidator(_measurement)]
 
 
 _OPTIONS: dict[str, Any] = {option.name: (option.type, None) for option in fields(Settings)}
@@ -44,7 +64,7 @@ class StudyFile(Table):
     triangle: Triangle | None = None
     symmetry: Any = None
     networks: Annotated[list[Any], Listed] | None = None
-    measurements: Annotated[dict[str, str], BeforeValidator(_by_name)] = {}
+    measurements: Annotated[dict[str, _Measurement], BeforeValidator(_by_name)] = {}
     refine: float | None = None
     known_transitions: Annotated[list[float], Listed] | None = None
     solver: Annotated[Table, PlainValidator(_solver_table)] = _Solver()

@@ -64,7 +64,7 @@ def test_a_released_folder_plots_and_opens_and_is_kept_when_it_is_run_again(tmp_
         assert again[column].to_numpy() == pytest.approx(table[column].to_numpy(), abs=1e-5)
     kept = {path.read_bytes() for path in folder.rglob("*.*")}
     assert set(before.values()) <= kept
-    assert json.loads((folder / "study.json").read_text())["version"] == 3
+    assert json.loads((folder / "study.json").read_text())["version"] == 4
 
 
 def test_points_of_the_earlier_h1_are_not_taken_for_the_papers(tmp_path):
