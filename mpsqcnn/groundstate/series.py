@@ -158,19 +158,42 @@ def _decay_length(chain: FiniteMPS) -> float:
     return 1 / rate if (rate := float(np.mean(rates[chain.length // 4 :]))) > 0 else inf
 
 
+def affordable_bonds(run: UniformRun) -> list[int]:
+    """The χ of a series, up to where one state of this kind takes several seconds."""
+    work = len(run.state) * (1 if run.mpo.is_real else 3) / (run.mpo.order or 1) ** 2
+    work = work * (not run.mpo.has_u1) + _TAIL_WORK * run.mpo.plain.has_tails
+    return [chi for chi in _BONDS if work * chi**3 <= _DENSE_WORK]
+
+
+def settle(run: UniformRun, problem: Problem, length: float) -> bool:
+    """Take a state with about this ξ to the minimum for its χ. False if it stalls far from one."""
+    tolerance = _TOLERANCE * min(run.state.smallest_schmidt_value(), _ADRIFT)
+    iterations = _ITERATIONS * (3 if run.state.chi <= _CHEAP_CHI else 1)
+    relax(run, _goal(problem, length), tolerance, iterations)
+    return run.residual <= _STALLED * tolerance
+
+
+def widen(run: UniformRun, problem: Problem, length: float, chi: int) -> None:
+    """Give the bonds of a settled run up to `chi` states."""
+    assert run.guess
+    goal = _goal(problem, length)
+    wider = expanded(run.state, run.mpo, run.guess, goal, chi)
+    if wider.state.chi < chi - 1 and (missing := variance(run)).more > missing.two:
+        wider = searched(run, goal, chi)
+    run.state, run.discarded, _ = wider
+
+
+def _goal(problem: Problem, length: float) -> Goal:
+    return Goal(_BONDS[-1], SMALLEST_SVD_MIN, problem.weakest * _SOFT / max(length, _SOFT))
+
+
 def _grown(run: UniformRun, problem: Problem, source: UniformRun | None = None) -> Series:
     """It ends where a state finds no minimum, or has no use for more Schmidt states."""
-    work = len(run.state) * (1 if run.mpo.is_real else 3) / (run.mpo.order or 1) ** 2
-    work = work * (not run.mpo.has_u1) + _TAIL_WORK * problem.mpo.has_tails
-    bonds = [chi for chi in _BONDS if chi > run.state.chi and work * chi**3 <= _DENSE_WORK]
+    bonds = [chi for chi in affordable_bonds(run) if chi > run.state.chi]
     run.guess, run.discarded, run.gradient, length, stalls = None, 1.0, 1.0, 0.0, 0
     for chi in *bonds, None:
-        goal = Goal(_BONDS[-1], SMALLEST_SVD_MIN, problem.weakest * _SOFT / max(length, _SOFT))
-        smallest = run.state.smallest_schmidt_value()
-        tolerance = _TOLERANCE * min(smallest, _ADRIFT)
-        relax(run, goal, tolerance, _ITERATIONS * (3 if run.state.chi <= _CHEAP_CHI else 1))
-        stalls = (stalls + 1) * (run.residual > _STALLED * tolerance)
-        length = correlation_length(run.state)
+        stalls = (stalls + 1) * (not settle(run, problem, length))
+        shorter, length = length, correlation_length(run.state)
         if run.gradient < _ADRIFT:
             yield _sample(run, run.state.mean_entropy(), length)
         elif run.state.chi > 2 * FIRST_CHI:
@@ -180,10 +203,8 @@ def _grown(run: UniformRun, problem: Problem, source: UniformRun | None = None) 
         if source and chi <= source.state.chi:
             run.state, run.gradient = source.state.truncated(chi, 0), 1.0
         else:
-            earlier, wider = run.state.chi, expanded(run.state, run.mpo, run.guess, goal, chi)
-            if wider.state.chi < chi - 1 and (missing := variance(run)).more > missing.two:
-                wider = searched(run, goal, chi)
-            run.state, run.discarded, _ = wider
+            earlier = run.state.chi
+            widen(run, problem, shorter, chi)
             if run.state.chi <= earlier < chi / 2:
                 return
 

@@ -79,6 +79,14 @@ class Symmetries:
         found.append(self._in_basis(frame, real=False) if frame.levels[0].size else self._plain)
         return list(filter(None, found))
 
+    def like(self, other: BlockMPO) -> BlockMPO | None:
+        """In the basis of another Hamiltonian's MPO and with its charges, if this one has them."""
+        if other.bases is None:
+            return self._plain
+        frame = Frame([*other.bases] * 2, [*other.levels] * 2, np.zeros((0, 0)), other.order)
+        found = self._in_basis(frame, other.is_real)
+        return found and replace(found, density=other.density)
+
     def variants(self, mpo: BlockMPO) -> Iterator[BlockMPO]:
         """Those with the same charges and density, and then, in a free sector, with none."""
         for each in () if mpo.order else self.with_charges(mpo.charge_count):

@@ -1,5 +1,6 @@
 """Giving a rough state of an infinite chain the symmetries that make a large χ cheap."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from math import lcm
 
@@ -107,9 +108,8 @@ def cyclic_frames(problem: Problem) -> list[Frame]:
     )
 
 
-def _with_cyclic_charge(run: UniformRun, problem: Problem) -> UniformRun | None:
-    """With that of the largest Z_n which the state leaves unbroken."""
-    state = approximate_state(run.state, run.mpo)
+def cyclic_options(state: InfiniteMPS, problem: Problem) -> Iterator[list[BlockMPO]]:
+    """For each Z_n that the state leaves unbroken, the MPOs with that charge at its density."""
     for frame in cyclic_frames(problem):
         phases = (np.exp(2j * np.pi / frame.order * levels.T) for levels in frame.levels)
         element = Element(
@@ -121,10 +121,17 @@ def _with_cyclic_charge(run: UniformRun, problem: Problem) -> UniformRun | None:
             whole = state.with_cell(mpos[-1].cell)
             if charged := in_charge_basis(whole, mpos[-1]):
                 total = np.sum(charged.totals, axis=0)
-                options = [mpo.at_density(total, whole.cell) for mpo in mpos]
-                if found := _continued(run, whole, options):
-                    return found
-    return None
+                yield [mpo.at_density(total, whole.cell) for mpo in mpos]
+
+
+def _with_cyclic_charge(run: UniformRun, problem: Problem) -> UniformRun | None:
+    """With that of the largest Z_n which the state leaves unbroken."""
+    state = approximate_state(run.state, run.mpo)
+    found = (
+        _continued(run, state.with_cell(mpos[-1].cell), mpos)
+        for mpos in cyclic_options(state, problem)
+    )
+    return next(filter(None, found), None)
 
 
 def _made_real(run: UniformRun, problem: Problem) -> UniformRun | None:

@@ -39,12 +39,17 @@ class Kept(NamedTuple):
 class Stabiliser:
     """The part of H's group that leaves an injective state as it is.
 
-    With `whole`, all of it is taken to, and each U is the best that there is.
+    With a `tolerance`, whatever moves no local density matrix by more is taken to, and each U is
+    the best that there is. That suits a state whose χ is too small for its overlaps to be judged.
     """
 
-    def __init__(self, state: InfiniteMPS, group: Operations, whole: bool = False) -> None:
-        self.state, self.group, self._views = state, group, group.views(state, 2)
-        self.view_error, self._whole = inf if whole else _VIEW_ERROR * sqrt(state.accuracy), whole
+    def __init__(
+        self, state: InfiniteMPS, group: Operations, tolerance: float | None = None
+    ) -> None:
+        self._is_local = tolerance is not None
+        self._sites = 2 + (self._is_local and state.dim == 2)
+        self.state, self.group, self._views = state, group, group.views(state, self._sites)
+        self.view_error = tolerance or _VIEW_ERROR * sqrt(state.accuracy)
 
     @cached_property
     def is_continuous_broken(self) -> bool:
@@ -53,10 +58,17 @@ class Stabiliser:
         return bool(turns) and not self._look_alike(self._views, turns).all()
 
     @cached_property
+    def local_symmetries(self) -> Array:
+        """(motion, element): whether that product leaves the local density matrices as they are."""
+        group, elements = self.group, list(self.group.elements)
+        moved = (group.moved(self._views, self._sites, motion) for motion in group.motions)
+        return np.array([self._look_alike(views, elements) for views in moved])
+
+    @cached_property
     def on_site(self) -> list[Kept]:
         """Only generators need an overlap: the rest are their products."""
         elements = self.group.elements
-        marks, candidates = fingerprints(elements), self._look_alike(self._views, list(elements))
+        marks, candidates = fingerprints(elements), self.local_symmetries[0]
         found = {0: Kept(Operation(elements[0]), np.eye(len(self.state.tensors[0])))}
         generators = []
         for number in np.flatnonzero(candidates).tolist():
@@ -77,7 +89,8 @@ class Stabiliser:
     @cached_property
     def spatial(self) -> list[Kept]:
         """For each translation and reflection, one that the state keeps, if it keeps any."""
-        found = (next(self._kept_with(motion), None) for motion in self.group.motions[1:])
+        pairs = zip(self.group.motions[1:], self.local_symmetries[1:], strict=True)
+        found = (next(self._kept_with(*pair), None) for pair in pairs)
         return list(filter(None, found))
 
     @cached_property
@@ -134,7 +147,7 @@ class Stabiliser:
         if all(map(np.array_equal, state.tensors, moved.tensors, strict=True)):
             return Kept(operation, np.eye(len(state.tensors[0])))
         found = spontaneous(overlap(state, moved.tensors), state)
-        if self._whole:
+        if self._is_local:
             return Kept(operation, found.matrix)
         if found.verdict is Verdict.UNRESOLVED:
             raise UndecidedError
@@ -144,13 +157,12 @@ class Stabiliser:
         elements = self.group.elements[0], self.group.parity if self.is_majorana else None
         return any(element and self.kept(Operation(element, step)) for element in elements)
 
-    def _kept_with(self, motion: Operation) -> Iterator[Kept]:
+    def _kept_with(self, motion: Operation, alike: Array) -> Iterator[Kept]:
         elements = self.group.elements
-        alike = self._look_alike(self.group.moved(self._views, 2, motion), list(elements))
         for number in np.flatnonzero(alike):
             if kept := self.kept(composed(Operation(elements[number]), motion)):
                 yield kept
 
     def _look_alike(self, views: Array, elements: list[Element]) -> Array:
-        changes = abs(self.group.turned(views, 2, elements) - self._views)
+        changes = abs(self.group.turned(views, self._sites, elements) - self._views)
         return changes.max(axis=(1, 2, 3)) <= self.view_error

@@ -32,7 +32,7 @@ def gapped_phase(state: InfiniteMPS, parent: MPO) -> Phase:
 
 def symmetric_side(state: InfiniteMPS, parent: MPO) -> str:
     """The label of a state that breaks a little of H's group only because its χ is small."""
-    stabiliser = Stabiliser(state, Operations(parent, state.cell), whole=True)
+    stabiliser = Stabiliser(state, Operations(parent, state.cell), 9)
     return (
         "SPT" if any(each.measured.real < 0 for each in bond_invariants(stabiliser)) else "trivial"
     )
@@ -45,12 +45,12 @@ def continuous_order(state: InfiniteMPS, parent: MPO, accuracy: float) -> Phase 
     return _judged(branch, stabiliser) if stabiliser.is_continuous_broken else None
 
 
-def narrowed(state: InfiniteMPS) -> InfiniteMPS:
+def narrowed(state: InfiniteMPS, chi: tuple[int, int] = _CHI) -> InfiniteMPS:
     """Cut at the widest gap in the Schmidt values of all bonds, which splits no multiplet."""
-    if state.chi <= _CHI[1]:
+    if state.chi <= chi[1]:
         return state
     bonds = [state.schmidt_values(bond) for bond in range(state.cell)]
-    high, low = (max(values[k] for values in bonds if len(values) > k) for k in _CHI)
+    high, low = (max(values[k] for values in bonds if len(values) > k) for k in chi)
     pooled = np.sort([v for values in bonds for v in values if low <= v <= high])
     floor = np.sqrt(np.prod(pooled[np.argmax(pooled[1:] / pooled[:-1]) :][:2]))
     sizes = [int((values > floor).sum()) for values in [*bonds, bonds[0]]]

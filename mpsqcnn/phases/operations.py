@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import expm
 
 from mpsqcnn._support.arrays import Array, dagger
-from mpsqcnn.operators.detection.group import Operation, group_of
+from mpsqcnn.operators.detection.group import Operation, SymmetryGroup, group_of
 from mpsqcnn.operators.mpo import MPO
 from mpsqcnn.operators.sites import along
 from mpsqcnn.operators.symmetry import Element
@@ -26,8 +26,9 @@ class Operations:
     Views are the density matrices of a few adjacent sites, one for each start in the cell.
     """
 
-    def __init__(self, parent: MPO, state_cell: int) -> None:
-        group = group_of(parent)
+    def __init__(self, parent: MPO, state_cell: int, group: SymmetryGroup | None = None) -> None:
+        """A `group` that H shares with other Hamiltonians may stand in for its own."""
+        group = group or group_of(parent)
         self.parent, self.elements, self.charges = parent, group.elements, group.charges
         self.period = len(group.elements[0].matrices)
         self.sites = along(parent.sites, 0, self.period)
@@ -94,11 +95,15 @@ class Operations:
         views = self.turned(self.twirled(views, sites), sites, self.elements).mean(axis=0)
         return np.mean([self.moved(views, sites, motion) for motion in self.motions], axis=0)
 
+    def distance(self, first: Array, second: Array) -> float:
+        """Between two states' views of two sites, after the operation that brings them closest."""
+        views, target = self.twirled(first, 2), self.twirled(second, 2)
+        images = (self.turned(self.moved(views, 2, m), 2, self.elements) for m in self.motions)
+        return float(min(abs(each - target).max(axis=(1, 2, 3)).min() for each in images))
+
     def relates(self, first: InfiniteMPS, second: InfiniteMPS) -> bool:
         """Whether some operation makes the two states look alike on two sites."""
-        views, target = (self.twirled(self.views(state, 2), 2) for state in (first, second))
-        images = (self.turned(self.moved(views, 2, m), 2, self.elements) for m in self.motions)
-        return any(abs(each - target).max(axis=(1, 2, 3)).min() < _ALIKE for each in images)
+        return self.distance(self.views(first, 2), self.views(second, 2)) < _ALIKE
 
     def conserves(self, charge: Sequence[Array]) -> bool:
         """Whether the sum of these on-site operators is conserved."""

@@ -1,5 +1,6 @@
 """What the checks know of a run on an infinite chain. Each part is computed on demand."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -98,13 +99,22 @@ class Evidence:
     @cached_property
     def gap(self) -> Gap:
         """The lowest quasiparticle or pair of domain walls, as closely as its sign requires."""
-        gap, chi = self.rough_gap, self.state.chi
-        if gap.is_open or chi <= self.glance.state.chi:
-            return gap
+        for gap in self.gaps():
+            if gap.is_open:
+                break
+        return gap
+
+    def gaps(self) -> Iterator[Gap]:
+        """The same, from ever better copies of the state."""
+        chi = self.state.chi
+        yield self.rough_gap
+        if chi <= self.glance.state.chi:
+            return
         copy = self._copy(min(_LOOK, largest_chi(self.state)), relaxed=True)
         gap, image, momenta = self._lowest_band(copy)
-        if gap.is_open or chi <= copy.state.chi:
-            return gap
+        yield gap
+        if chi <= copy.state.chi:
+            return
         copy, tolerance = self._copy(_STARE, relaxed=True), _LEVEL_TOLERANCE * gap.error
         levels = map(
             lowest_level,
@@ -113,7 +123,7 @@ class Evidence:
             [tolerance] * 2,
             strict=False,
         )
-        return Gap(sum(levels), self._error(copy) + tolerance, gap.momentum)
+        yield Gap(sum(levels), self._error(copy) + tolerance, gap.momentum)
 
     @cached_property
     def glance(self) -> Background:

@@ -1,0 +1,103 @@
+"""One state followed through a family of Hamiltonians at fixed χ, whether or not it is lowest."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
+
+from mpsqcnn.groundstate.algorithms.base import Run
+from mpsqcnn.groundstate.blocks.conversion import approximate_state, dense_state
+from mpsqcnn.groundstate.blocks.correlations import correlation_length
+from mpsqcnn.groundstate.blocks.mpo import BlockMPO
+from mpsqcnn.groundstate.checks.variance import variance
+from mpsqcnn.groundstate.problem import Problem
+from mpsqcnn.groundstate.rivals import UniformRun
+from mpsqcnn.groundstate.series import settle, widen
+from mpsqcnn.groundstate.starts.infinite import run_from
+from mpsqcnn.groundstate.symmetrising import cyclic_options
+from mpsqcnn.states.infinite import InfiniteMPS
+
+_MOST_WIDENINGS = 4  # each at least doubles a bond that has use for it
+_LEVEL = 2  # in units of the scale: the energy of a typical state beyond a bond
+_FULL = 0.85  # of χ: a bond stops short of it by the size of a multiplet
+
+
+class Followed:
+    """A local minimum of the energy at one χ. Energies are per site, in H's own units.
+
+    `is_settled` is false if the iteration found no minimum.
+    """
+
+    def __init__(self, run: UniformRun, problem: Problem, is_settled: bool = True) -> None:
+        self.run, self.problem, self.is_settled = run, problem, is_settled
+
+    @cached_property
+    def energy(self) -> float:
+        plain = self.run.mpo.plain
+        return self.run.energy * plain.scale + plain.mean_offset(len(self.run.state))
+
+    @property
+    def energy_error(self) -> float:
+        """What a larger χ would gain, by second-order perturbation theory."""
+        return sum(variance(self.run)) * self.problem.mpo.scale / _LEVEL
+
+    @cached_property
+    def entropy(self) -> float:
+        return self.run.state.mean_entropy()
+
+    @property
+    def correlation_length(self) -> float:
+        return correlation_length(self.run.state)
+
+    @property
+    def chi(self) -> int:
+        return self.run.state.chi
+
+    @cached_property
+    def state(self) -> InfiniteMPS:
+        return approximate_state(self.run.state, self.run.mpo)
+
+    def under(self, problem: Problem) -> Followed:
+        """The same tensors, with another Hamiltonian."""
+        mpo = problem.symmetries.like(self.run.mpo)
+        if mpo and len(self.run.state) % mpo.cell == 0:
+            return Followed(Run(mpo, self.run.state, discarded=1.0), problem)
+        plain = run_from(dense_state(self.run.state, self.run.mpo).branches[0], [problem.plain])
+        assert plain
+        return Followed(replace(plain, discarded=1.0), problem)
+
+    def moved(self, problem: Problem, chi: int) -> Followed:
+        """The minimum that it slides into under another Hamiltonian, and at another χ."""
+        run, length = self.under(problem).run, self.correlation_length
+        if run.state.chi > chi:
+            run.state = run.state.truncated(chi, 0)
+        is_settled = settle(run, problem, length)
+        for _ in range(_MOST_WIDENINGS):
+            if (earlier := run.state.chi) > _FULL * chi or run.guess is None:
+                break
+            widen(run, problem, length, chi)
+            is_settled = settle(run, problem, length)
+            if run.state.chi <= earlier:
+                break
+        return Followed(run, problem, is_settled)
+
+
+def embeddings(state: InfiniteMPS, problem: Problem) -> Iterator[Followed]:
+    """The state under each set of symmetries that can be imposed on it, the cheapest first."""
+    symmetries = problem.symmetries
+
+    def charged() -> Iterator[list[BlockMPO]]:
+        if count := symmetries.charge_count:
+            yield [
+                mpo.at_density(mpo.charges_of(whole).round().astype(int), whole.cell)
+                for mpo in symmetries.with_charges(count)
+                for whole in [state.with_cell(mpo.cell)]
+            ]
+        if not problem.sector:
+            yield from cyclic_options(state, problem)
+            yield from ([mpo] for mpo in symmetries.with_charges(0))
+
+    for mpos in chain(charged(), [[problem.plain]]):
+        if run := run_from(state, mpos):
+            run.shorten(problem.settings.cell, problem.settings.svd_min**0.5)
+            yield Followed(run, problem)
