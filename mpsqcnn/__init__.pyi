@@ -40,6 +40,10 @@ from .phases.identification import identify as identify
 from .phases.labels import phase as phase
 from .phases.result import Phase as Phase
 from .plotting.circuit_diagram import draw_circuit as draw_circuit
+from .plotting.evidence import plot_correlations as plot_correlations
+from .plotting.evidence import plot_dispersion as plot_dispersion
+from .plotting.evidence import plot_entanglement_spectrum as plot_entanglement_spectrum
+from .plotting.evidence import plot_scaling as plot_scaling
 from .plotting.pictures import draw_panel as draw_panel
 from .plotting.pictures import learning_curve as learning_curve
 from .plotting.style import figure_style as figure_style

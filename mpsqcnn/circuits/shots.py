@@ -23,6 +23,11 @@ class Vote:
     label: str
     confidence: float
 
+    def __repr__(self) -> str:
+        return (
+            f"<Vote: {self.label}, counts {self.counts.tolist()}, confidence {self.confidence:.3f}>"
+        )
+
 
 def majority_vote(probabilities: Array, labels: Sequence[str], shots: int, seed: int) -> Vote:
     rng = np.random.default_rng(whole_number("seed", seed, 0, 2**63))

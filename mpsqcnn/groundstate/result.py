@@ -8,15 +8,19 @@ from numpy.typing import ArrayLike
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError, finite_array
+from mpsqcnn._support.uncertainty import with_uncertainty
 from mpsqcnn.states.extrapolation import Length, extrapolated_length
 from mpsqcnn.states.finite import infinite_part
+from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
 
 if TYPE_CHECKING:
     from mpsqcnn.groundstate.excitations.spectrum import Spectrum
 
+_ROUNDING = 1e-12  # of H's scale: what rounding leaves of an energy per site
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class GroundState[State: MPS]:
     """The lowest state that was found, and the evidence that it is the ground state.
 
@@ -45,7 +49,7 @@ class GroundState[State: MPS]:
     level_errors: tuple[float, ...] = ()
     fit_error: float = 0.0
     gap_closes: bool = False
-    _spectrum: Spectrum | None = field(default=None, repr=False, compare=False)
+    _spectrum: Spectrum | None = field(default=None, compare=False)
 
     @property
     def gap(self) -> float | None:
@@ -73,6 +77,27 @@ class GroundState[State: MPS]:
     @cached_property
     def _length(self) -> Length:
         return extrapolated_length(infinite_part(self.state))
+
+    @property
+    def _energy_error(self) -> float:
+        """What truncation cuts off costs about H's own scale, so the excess is variance over it."""
+        from mpsqcnn.groundstate.origin import Origin  # a stored study needs no solver
+
+        origin = self.state.origin
+        scale = origin.problem.mpo.scale if isinstance(origin, Origin) else abs(self.energy)
+        floor = (self.fit_error + _ROUNDING) * scale
+        if self.level_errors:
+            return self.level_errors[0] / len(self.state.tensors) + floor
+        return abs(self.variance) / (scale or 1) + floor
+
+    def __repr__(self) -> str:
+        size = "cell" if isinstance(self.state, InfiniteMPS) else "length"
+        verdict = "converged" if self.converged else f"not converged: {self.reason}"
+        return (
+            f"<GroundState: energy {with_uncertainty(self.energy, self._energy_error)} per site, "
+            f"χ {self.state.chi}, {size} {len(self.state.tensors)}, "
+            f"{verdict}{', the gap closes' * self.gap_closes}>"
+        )
 
 
 class Neighbour(NamedTuple):

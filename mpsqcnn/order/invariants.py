@@ -37,6 +37,18 @@ class Invariant:
     deficits: tuple[float, ...]
     tolerance: float
 
+    def __repr__(self) -> str:
+        trace = "broken" if self.value == 0 else f"measured {_rounded(self.measured)}"
+        return (
+            f"<Invariant: {_rounded(self.value)}, {trace}, infidelity "
+            f"{max(0.0, *self.deficits):.1e} per site against a tolerance of {self.tolerance:.1e}>"
+        )
+
+
+def _rounded(value: complex) -> str:
+    value = complex(round(value.real, 4) + 0.0, round(value.imag, 4))
+    return f"{value if value.imag else value.real:g}"
+
 
 def spt_invariant(state: MPS, symmetry: str | Symmetry = "time-reversal", bond: int = 0) -> complex:
     """tr(U Ū)/χ or tr(U_g U_h U_g† U_h†)/χ: +1, −1, or 0 when the symmetry is broken.

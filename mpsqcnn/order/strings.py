@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import inf, lcm, nan
+from math import inf, lcm, nan, remainder, tau
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from mpsqcnn._support.arrays import Array, dagger
-from mpsqcnn._support.errors import InputError, flag, whole_number
+from mpsqcnn._support.errors import InputError, flag, real_number, whole_number
+from mpsqcnn._support.formulas import number
 from mpsqcnn.operators.sites import plain_site
 from mpsqcnn.operators.strings import Operators
 from mpsqcnn.order.fidelity import Verdict, overlap
@@ -21,17 +22,44 @@ from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MAX_LENGTH, MPS, checked_state, padded_stack
 from mpsqcnn.states.transfer import leading_eigenpairs, leftward_map, mirrored
 
+_TYPED = 1e-4  # of a turn per site: how near a fraction a wave vector must be, as 3.142 is
+
 States = MPS | WindowBatch | Sequence[MPS]
 Lengths = Any  # a whole number, a sequence of them, or None or inf for the limit
 
 
-def expectation_value(state: States, operators: Operators, start: int | None = None) -> Any:
-    """⟨O_start O_start+1 …⟩ for operators such as "ZXZ" or "S0.S1", or a list of matrices."""
+def expectation_value(
+    state: States, operators: Operators, start: int | None = None, wave_vector: float | None = None
+) -> Any:
+    """⟨O_start O_start+1 …⟩ for operators such as "ZXZ" or "S0.S1", or a list of matrices.
+
+    With a `wave_vector` q in place of a `start`, it is the mean of exp(−iqj)⟨O_j⟩ over all starts
+    j, in the bulk of an open chain. So q = 0 gives the mean over the unit cell, and a q that does
+    not fit the cell gives 0. The result is complex unless q is a multiple of π and O is Hermitian.
+    """
     if isinstance(state, Sequence):
-        return np.array([expectation_value(member, operators, start) for member in state])
+        return np.array([expectation_value(each, operators, start, wave_vector) for each in state])
+    if wave_vector is not None:
+        if start is not None:
+            raise InputError("a wave_vector takes the mean over all starts: leave out start")
+        return _fourier_component(infinite_part(state), operators, wave_vector)
     string = _parsed(operators, "", "", state)
     length = whole_number("the operator's length", string.left, 1, MAX_LENGTH)
     return _typed(sum(_at_length(state, term, length, start) for term in string.terms), string)
+
+
+def operator_length(operators: Operators, state: MPS) -> int:
+    """The number of sites that they cover."""
+    return _parsed(operators, "", "", state).left
+
+
+def _fourier_component(state: InfiniteMPS, operators: Operators, wave_vector: float) -> complex:
+    turns = real_number("wave_vector", number(wave_vector), -MAX_LENGTH, MAX_LENGTH) / tau
+    values = np.array([expectation_value(state, operators, site) for site in range(state.cell)])
+    harmonic = round(turns * state.cell)
+    fits = abs(turns - harmonic / state.cell) < _TYPED
+    found = complex(np.fft.fft(values)[harmonic % state.cell]) / state.cell if fits else 0j
+    return found.real if np.isrealobj(values) and abs(remainder(turns, 0.5)) < _TYPED else found
 
 
 def correlation_function(

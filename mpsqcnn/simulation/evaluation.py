@@ -9,12 +9,15 @@ from scipy.linalg import hadamard
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
+from mpsqcnn._support.uncertainty import with_uncertainty
 from mpsqcnn.operators.symmetry import Symmetry
 from mpsqcnn.simulation.light_cone import LightCone
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_state
 
 METHODS = ("auto", "dense", "exact", "evolution")
+
+_PRINTED = 8  # probabilities, which fill a line
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,13 @@ class Output:
     error: float
     method: str
     bond: int | None
+
+    def __repr__(self) -> str:
+        values = np.ravel(self.value)
+        listed = ", ".join(with_uncertainty(value, self.error) for value in values[:_PRINTED])
+        if np.ndim(self.value):
+            listed = f"[{listed}{f', … of {len(values)}' * (len(values) > _PRINTED)}]"
+        return f"<Output: {listed}, by {self.method}{f', bond {self.bond}' * bool(self.bond)}>"
 
 
 def windows(
