@@ -13,8 +13,8 @@ import mpsqcnn as mq
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "figures" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 LAYERS = [
-    "_support", "operators", "states", "groundstate", "order", "phases", "simulation", "circuits",
-    "training", "experiment", "plotting", "study", "cli",
+    "_support", "operators", "states", "groundstate", "order", "phases", "boundaries",
+    "simulation", "circuits", "training", "experiment", "plotting", "study", "cli",
 ]  # fmt: skip
 
 

@@ -13,7 +13,15 @@ from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.files import PathLike, as_path, saving
 from mpsqcnn.version import __version__
 
-FORMAT_VERSIONS = {"network": 1, "circuit": 1, "state": 2, "point": 2, "checkpoint": 1, "study": 4}
+FORMAT_VERSIONS = {
+    "network": 1,
+    "circuit": 1,
+    "state": 2,
+    "point": 2,
+    "checkpoint": 1,
+    "study": 4,
+    "search": 1,
+}
 MAX_BYTES = 4 * 2**30
 
 

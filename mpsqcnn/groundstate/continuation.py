@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
+from math import sqrt
 
 from mpsqcnn.groundstate.algorithms.base import Run
+from mpsqcnn.groundstate.algorithms.expansion import expanded
 from mpsqcnn.groundstate.blocks.conversion import approximate_state, dense_state
 from mpsqcnn.groundstate.blocks.correlations import correlation_length
 from mpsqcnn.groundstate.blocks.mpo import BlockMPO
@@ -18,7 +20,9 @@ from mpsqcnn.groundstate.symmetrising import cyclic_options
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _MOST_WIDENINGS = 4  # each at least doubles a bond that has use for it
-_LEVEL = 2  # in units of the scale: the energy of a typical state beyond a bond
+_FAR_LEVEL = 4  # in units of the scale: a state that only longer terms reach
+_RESOLVED = 3e-3  # truncation's energy times ξ²; a critical state's is ten times that or more
+_CLOSE = 1e-8  # a weight that makes the first environments good enough to compare energies in
 _FULL = 0.85  # of χ: a bond stops short of it by the size of a multiplet
 
 
@@ -36,10 +40,19 @@ class Followed:
         plain = self.run.mpo.plain
         return self.run.energy * plain.scale + plain.mean_offset(len(self.run.state))
 
-    @property
+    @cached_property
     def energy_error(self) -> float:
-        """What a larger χ would gain, by second-order perturbation theory."""
-        return sum(variance(self.run)) * self.problem.mpo.scale / _LEVEL
+        """What a larger χ would gain: the coupling to the missing states, times their amplitude."""
+        run, goal = self.run, self.problem.goal(self.run.mpo, self.problem.weakest)
+        discarded = expanded(run.state, run.mpo, run.environments, goal, self.chi).discarded
+        one, two, more = variance(run)
+        return (sqrt((two + more) * discarded) + one + more / _FAR_LEVEL) * run.mpo.plain.scale
+
+    @property
+    def is_resolved(self) -> bool:
+        """Whether its correlation length is set by a gap, and not by χ."""
+        unit = self.problem.mpo.scale * self.problem.weakest
+        return self.energy_error * max(self.correlation_length, 1) ** 2 < _RESOLVED * unit
 
     @cached_property
     def entropy(self) -> float:
@@ -61,10 +74,12 @@ class Followed:
         """The same tensors, with another Hamiltonian."""
         mpo = problem.symmetries.like(self.run.mpo)
         if mpo and len(self.run.state) % mpo.cell == 0:
-            return Followed(Run(mpo, self.run.state, discarded=1.0), problem)
+            return Followed(
+                Run(mpo, self.run.state, discarded=_CLOSE, is_stiff=self.run.is_stiff), problem
+            )
         plain = run_from(dense_state(self.run.state, self.run.mpo).branches[0], [problem.plain])
         assert plain
-        return Followed(replace(plain, discarded=1.0), problem)
+        return Followed(replace(plain, discarded=_CLOSE), problem)
 
     def moved(self, problem: Problem, chi: int) -> Followed:
         """The minimum that it slides into under another Hamiltonian, and at another χ."""

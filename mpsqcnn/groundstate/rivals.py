@@ -7,7 +7,7 @@ from math import lcm, sqrt
 import numpy as np
 
 from mpsqcnn._support.arrays import Array
-from mpsqcnn.groundstate.algorithms.base import ALIKE, Goal, Run
+from mpsqcnn.groundstate.algorithms.base import ALIKE, WEAK, Goal, Run
 from mpsqcnn.groundstate.algorithms.dmrg import DMRG, FIRST_CHI
 from mpsqcnn.groundstate.algorithms.vumps import VUMPS
 from mpsqcnn.groundstate.blocks.conversion import approximate_state
@@ -18,14 +18,22 @@ from mpsqcnn.groundstate.problem import Problem
 SAME_ENERGY = 1e-9  # per site, in units of the scale: a little above what truncation costs
 _ROUGH_ERROR = 1e-6  # the same: what a rough run may be above its minimum
 _WRONG_CELL = 0.3  # a gradient that iDMRG leaves only if the chain does not repeat in its cell
+_MORE_SCREENINGS, _SHORT_CELL = 2, 6  # a longer cell has had as many updates in its first
 _LAST_CHI = 64  # a rival that has not got lower by then is not waited for
 
 UniformRun = Run[UniformMPS]
 
 
 def screened(run: UniformRun, problem: Problem) -> UniformRun:
-    """A short iDMRG, which leaves saddles and poor cells behind."""
-    DMRG(FIRST_CHI).improve(run, replace(problem.goal(run.mpo, problem.weakest), rough=True))
+    """A short iDMRG, which leaves saddles and poor cells behind.
+
+    Beside a far stronger term, bonds that do not yet repeat cost more than tells two starts apart.
+    """
+    goal = replace(problem.goal(run.mpo, problem.weakest), rough=True)
+    DMRG(FIRST_CHI).improve(run, goal)
+    for _ in range(_MORE_SCREENINGS * (problem.weakest < WEAK and len(run.state) <= _SHORT_CELL)):
+        if run.state.gauge_error() ** 2 > problem.weakest:
+            DMRG().improve(run, goal.up_to(FIRST_CHI))
     return run
 
 

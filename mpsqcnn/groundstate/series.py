@@ -34,8 +34,6 @@ from mpsqcnn.states.mps import MPS
 from mpsqcnn.states.transfer import leftward_map
 
 _BONDS = 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 181, 256
-_DENSE_WORK = 128**3  # χ³ for each real number in a cell, where no U(1) makes a large χ cheap
-_TAIL_WORK = 16  # the same, for the linear solves of a long-range coupling
 _FIRST_CHI = 6
 _OPEN_BONDS = _BONDS[3:11]
 _TOLERANCE = 0.05  # of the smallest Schmidt value: S is then good to a part in a thousand
@@ -159,10 +157,8 @@ def _decay_length(chain: FiniteMPS) -> float:
 
 
 def affordable_bonds(run: UniformRun) -> list[int]:
-    """The χ of a series, up to where one state of this kind takes several seconds."""
-    work = len(run.state) * (1 if run.mpo.is_real else 3) / (run.mpo.order or 1) ** 2
-    work = work * (not run.mpo.has_u1) + _TAIL_WORK * run.mpo.plain.has_tails
-    return [chi for chi in _BONDS if work * chi**3 <= _DENSE_WORK]
+    """The χ of a series, as far as they are not dear for this kind of state."""
+    return [chi for chi in _BONDS if not run.is_dear(chi)]
 
 
 def settle(run: UniformRun, problem: Problem, length: float) -> bool:
@@ -179,7 +175,10 @@ def widen(run: UniformRun, problem: Problem, length: float, chi: int) -> None:
     goal = _goal(problem, length)
     wider = expanded(run.state, run.mpo, run.guess, goal, chi)
     if wider.state.chi < chi - 1 and (missing := variance(run)).more > missing.two:
-        wider = searched(run, goal, chi)
+        found = searched(run, goal, chi)
+        # On a longer cell it could break a translation that it has kept so far.
+        is_stuck = wider.state.chi <= run.state.chi
+        wider = found if len(found.state) == len(run.state) or is_stuck else wider
     run.state, run.discarded, _ = wider
 
 

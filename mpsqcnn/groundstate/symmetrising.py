@@ -24,6 +24,7 @@ from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _WIDE = 40  # times svd_min: a smallest Schmidt value that foretells a χ well beyond the present one
+_SLOW_DECAY = 4e-3  # a smallest Schmidt value that does so whatever svd_min is
 _LONG = 0.5  # times χ: a correlation length that foretells the same, or else many iterations
 _SECOND_CHI, _VERY_WIDE = 48, 300  # the same, for a second look at a state that needs far more
 _MOST_ELEMENTS = 16  # of a finite group, among which a cyclic charge is sought
@@ -43,7 +44,7 @@ def symmetrised(run: UniformRun, problem: Problem, unit: float) -> UniformRun | 
         if run.state.chi > PLAIN_CHI:
             return True
         return 2 * run.state.chi > run.chi and (
-            run.state.smallest_schmidt_value() > _WIDE * goal.svd_min
+            run.state.smallest_schmidt_value() > min(_WIDE * goal.svd_min, _SLOW_DECAY)
             or correlation_length(run.state) > _LONG * run.state.chi
         )
 

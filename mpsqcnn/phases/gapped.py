@@ -30,14 +30,6 @@ def gapped_phase(state: InfiniteMPS, parent: MPO) -> Phase:
         return unresolved("the state is too inaccurate to tell which symmetries it has")
 
 
-def symmetric_side(state: InfiniteMPS, parent: MPO) -> str:
-    """The label of a state that breaks a little of H's group only because its χ is small."""
-    stabiliser = Stabiliser(state, Operations(parent, state.cell), 9)
-    return (
-        "SPT" if any(each.measured.real < 0 for each in bond_invariants(stabiliser)) else "trivial"
-    )
-
-
 def continuous_order(state: InfiniteMPS, parent: MPO, accuracy: float) -> Phase | None:
     """A ferromagnet's order is conserved, so it stands though its spin waves are gapless."""
     branch = state.branches[0].with_accuracy(accuracy)

@@ -8,14 +8,13 @@ from mpsqcnn.operators.invariance import require_symmetry, shortest_translation
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.order.fidelity import Verdict, overlap, spontaneous
 from mpsqcnn.order.invariants import has_invariant, invariant_from, overlap_with_image
-from mpsqcnn.phases.gapped import gapped_phase, narrowed, symmetric_side
+from mpsqcnn.phases.gapped import narrowed
 from mpsqcnn.phases.identification import identify, is_pursued
 from mpsqcnn.states.finite import infinite_part
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
 
 _CRITICAL = 0.02  # a `criticality` at which even a symmetric state may be on either side
-_FAINT_ORDER = 0.002  # over ξ: the infidelity that is overlooked in a state of fixed χ
 
 
 def phase(state: MPS, symmetry: str | Symmetry | None = None) -> str:
@@ -46,36 +45,17 @@ def phase(state: MPS, symmetry: str | Symmetry | None = None) -> str:
     return labels.pop() if len(labels) == 1 else "unresolved"
 
 
-def finite_entanglement_phase(state: MPS, group: Symmetry | None, unbroken: bool) -> str:
-    """The phase that a nearly critical state of small χ tends to, however inaccurate it is.
-
-    Between two symmetric phases such a state breaks the symmetry a little. With `unbroken`, that
-    is overlooked, and the leading eigenvector of each overlap still names one side.
-    """
-    branch = infinite_part(state).branches[0]
-    judged = branch.with_accuracy(_FAINT_ORDER / max(1, branch.correlation_length()))
-    if group is None:
-        assert branch.parent
-        return (
-            symmetric_side(judged, branch.parent)
-            if unbroken
-            else gapped_phase(judged, branch.parent).label
-        )
-    step = shortest_translation(branch.parent) if branch.parent and not unbroken else 0
-    return _branch_phase(judged, group, step, unbroken)
-
-
-def _branch_phase(state: InfiniteMPS, group: Symmetry, step: int, unbroken: bool = False) -> str:
+def _branch_phase(state: InfiniteMPS, group: Symmetry, step: int) -> str:
     """`step` is that of H's translations, or 0 if they are not known."""
     overlaps, verdicts = {}, []
     if step % state.cell:
         verdicts.append(spontaneous(overlap(state, state.translated(step).tensors), state).verdict)
     for element in group.elements[1:]:
-        if Verdict.BROKEN not in verdicts or unbroken:
+        if Verdict.BROKEN not in verdicts:
             each = overlap_with_image(state, element, 0)
             overlaps[element] = spontaneous(each, state) if step else each
             verdicts.append(overlaps[element].verdict)
-    if Verdict.BROKEN in verdicts and not unbroken:
+    if Verdict.BROKEN in verdicts:
         return "SB"
     found = {
         elements: invariant_from(state, [overlaps[g] for g in elements], len(group.elements))
@@ -83,8 +63,8 @@ def _branch_phase(state: InfiniteMPS, group: Symmetry, step: int, unbroken: bool
         for elements in combinations(overlaps, count)
         if has_invariant(*elements)
     }
-    values = {key: np.sign(i.measured.real) if unbroken else i.value for key, i in found.items()}
-    if (Verdict.UNRESOLVED in verdicts and not unbroken) or np.isnan(list(values.values())).any():
+    values = {key: i.value for key, i in found.items()}
+    if Verdict.UNRESOLVED in verdicts or np.isnan(list(values.values())).any():
         return "unresolved"
     if all(value == 1 for value in values.values()):
         return "trivial"

@@ -35,6 +35,7 @@ _LONG = 150  # sites: a slope that holds up to here rules out a true ξ of 300, 
 _LONGER = 1.35  # times that, where c is 1 or more and so needs a longer lever
 _SHORTEST = 40  # sites, where χ runs out first; the slope must then hold twice as well
 _AMPLE_CHI = 40  # a series that ends below it has failed, and not run out of χ
+_DEAR_CHI = 60  # beyond it a sample costs more than all before it, and must have a use
 _PARTNER_LENGTH = 70  # sites, which suffice for a second series that only corrects the first
 _CAT = 1e5  # sites: a length that only two branches give at these χ
 _WINDOW, _LEAST_SPAN, _LEAST_SAMPLES = 12, 2.8, 4  # ratios of ξ, and samples, in one fit
@@ -79,6 +80,14 @@ class Scaling(NamedTuple):
         """One Z_n cannot keep two critical chains from ordering in turn, and a larger χ helps."""
         is_cyclic = self.samples[-1].run.mpo.order and self.central_charge > _MINIMAL
         return bool(is_cyclic) and self.error > _SCATTER / 2 * self.central_charge
+
+    @property
+    def is_long(self) -> bool:
+        return self.length > _LONGER * _LONG
+
+    @property
+    def is_saturating(self) -> bool:
+        return self.drift < _FALLING - 1
 
     def holds(self, strictness: float) -> bool:
         return strictness * abs(self.drift) < _DRIFT and abs(self.growth - 1) < _GROWTH
@@ -125,6 +134,8 @@ def scaling_of(state: InfiniteMPS, origin: Origin) -> Scaling | Saturation | Non
     for each in chain([found], (_followed(series, origin) for series in others)):
         if isinstance(each, Scaling | Saturation):
             return each
+        if isinstance(each, _Crossover) and each.fit.is_long:
+            return None  # another series would only find the same states again
         repeats |= isinstance(each, _Crossover)
     return None if repeats else _incommensurate(open_series(problem))
 
@@ -161,6 +172,12 @@ def _followed(
             has_waited = True
         if sample.correlation_length > _WINDOW * _LONG and fit:
             return None
+        if (
+            fit
+            and sample.chi > _DEAR_CHI
+            and (fit.is_saturating or (fit.is_long and fit.drift < 0))
+        ):
+            break
     if not (samples and _is_as_low(samples, origin)):
         return None
     if fit and fit.length >= length and fit.is_steady():
@@ -168,9 +185,9 @@ def _followed(
     is_ample = samples[-1].chi >= _AMPLE_CHI
     if fit and is_ample and fit.length >= _SHORTEST and fit.is_steady(2) and fit.is_straight:
         return fit
-    if samples[-1].is_exact or (fit and fit.drift < _FALLING - 1):
+    if samples[-1].is_exact or (fit and fit.is_saturating):
         return _saturation(samples, origin)
-    if fit and is_ample and (samples[-1].run.mpo.has_u1 or 2 * fit.drift < -_DRIFT):
+    if fit and is_ample and (samples[-1].run.mpo.has_u1 or fit.is_long or 2 * fit.drift < -_DRIFT):
         return _Crossover(fit)
     return None
 

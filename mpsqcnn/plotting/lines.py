@@ -1,6 +1,6 @@
 """Panels for a sweep of one parameter."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from textwrap import wrap
 from typing import Any
 
@@ -11,9 +11,19 @@ from matplotlib.figure import Figure
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.plotting.results import Results
-from mpsqcnn.plotting.style import COLOURS, MARKERS, label_colours, phase_colours, plain, symbol
+from mpsqcnn.plotting.style import (
+    COLOURS,
+    KINDS,
+    MARKERS,
+    charge_words,
+    label_colours,
+    phase_colours,
+    plain,
+    symbol,
+)
 
 _SHORT_NAME = 12  # letters, of which a legend holds six in a row
+_APART = 1e-9  # of a line: the distance from a transition at which each of its sides is marked
 EXPECTATIONS = "expectations"
 EXACT: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 0.8, "marker": ""}
 
@@ -71,9 +81,9 @@ def cell_edges(values: Array) -> Array:
 def phase_strip(axes: Axes, results: Results) -> None:
     """The invariants' phase as a band of colour, with its legend above."""
     outline, table = results.outline, results.table
-    edges = cell_edges(table[outline.swept[0]].to_numpy())
-    names = results.legend_names()
-    colours = phase_colours(table["phase"], names)
+    limits = cell_edges(table[outline.swept[0]].to_numpy())[[0, -1]]
+    edges, names = _bands(results)
+    colours = phase_colours(table["phase"], results.legend_names())
     for name in dict.fromkeys(names):
         where = np.flatnonzero(names == name)
         spans = list(zip(edges[where], np.diff(edges)[where], strict=True))
@@ -81,11 +91,14 @@ def phase_strip(axes: Axes, results: Results) -> None:
     for number, value in enumerate(outline.known_transitions):
         axes.axvline(value, **EXACT, label=None if number else "exact")
     if results.transitions is not None and len(found := results.transitions):
-        place = found[outline.swept[0]], [0.5] * len(found)
-        axes.errorbar(
-            *place, xerr=found["uncertainty"], fmt="o", color="black", mfc="white", label="found"
-        )
-    axes.set(xlim=edges[[0, -1]], ylim=(0, 1), yticks=[], xlabel=symbol(outline.swept[0]))
+        for (marker, label), rows in found.groupby(
+            pd.Series(map(_caption, found.to_dict("records")))
+        ):
+            axes.errorbar(
+                rows[outline.swept[0]], [0.5] * len(rows), xerr=rows["uncertainty"], label=label,
+                fmt=marker, color="black", mfc="white", markersize=4.5, capsize=2,
+            )  # fmt: skip
+    axes.set(xlim=limits, ylim=(0, 1), yticks=[], xlabel=symbol(outline.swept[0]))
     axes.set_ylabel("phase", rotation=0, ha="right", va="center")
     axes.spines["left"].set_visible(False)
     axes.legend(
@@ -98,10 +111,34 @@ def phase_strip(axes: Axes, results: Results) -> None:
     )
 
 
+def _bands(results: Results) -> tuple[Array, Array]:
+    """The edges of the strip's bands, and their names. A transition overrules the rows it spans."""
+    (parameter,) = results.outline.swept
+    values, found = results.table[parameter].to_numpy(float), results.located
+    marks = list(zip(values, results.legend_names(), strict=True))
+    limits, apart = cell_edges(values)[[0, -1]], _APART * np.ptp(values)
+    for each in [] if found is None else found.to_dict("records"):
+        place, low, high = (each[parameter + end] for end in ("", "_low", "_high"))
+        first, last = min(low, place - apart), max(high, place + apart)
+        marks = [mark for mark in marks if not (first < mark[0] < last and mark[0] in values)]
+        marks += [(place - apart, each["name_before"]), (place + apart, each["name_after"])]
+    places, names = map(np.array, zip(*sorted(marks), strict=True))
+    return np.concatenate([limits[:1], cell_edges(places)[1:-1], limits[1:]]), names
+
+
+def _caption(transition: Mapping[Any, Any]) -> tuple[str, str]:
+    """Its marker and its words. Before version 4 of study.json a transition had no kind."""
+    if not (kind := KINDS.get(transition.get("kind", ""))):
+        return "o", "found"
+    return kind.marker, ", ".join(filter(None, [kind.words, charge_words(transition)]))
+
+
 def _line(axes: Axes, table: pd.DataFrame, parameter: str, column: str, **style: Any) -> None:
     """Points that did not converge are hollow."""
     values = table.reindex(columns=[column])[column].astype(float)
-    (line,) = axes.plot(table[parameter], values, **style)
+    # A row that refinement added has no neighbour to be compared with.
+    shown = np.isfinite(values) | ~table.reindex(columns=["refined"])["refined"].eq(True)
+    (line,) = axes.plot(table[parameter][shown], values[shown], **style)
     doubtful = ~table["converged"].astype(bool)
     axes.plot(
         table[parameter][doubtful], values[doubtful], linestyle="", color=line.get_color(),

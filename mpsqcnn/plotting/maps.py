@@ -1,4 +1,4 @@
-"""Panels for a sweep over a rectangle or a triangle. Each point fills its own cell."""
+"""Panels for a sweep over a rectangle or a triangle."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -14,6 +14,7 @@ from matplotlib.patches import Patch, Polygon, Rectangle
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.plotting.lines import EXACT, cell_edges
+from mpsqcnn.plotting.regions import Regions
 from mpsqcnn.plotting.results import Results
 from mpsqcnn.plotting.style import label_colours, phase_colours, plain, symbol
 
@@ -36,7 +37,7 @@ def draw_maps(results: Results) -> Figure:
     ]
     columns = 2 if len(names) == 4 else min(len(names), 3)
     rows = ceil(len(names) / columns)
-    figure = Figure((3.6 * columns + (columns == 1), 3.5 * rows + 0.6))
+    figure = Figure((3.6 * columns + 1.6 * (columns == 1), 3.5 * rows + 0.6 + chart.is_traced))
     for number, name in enumerate(names, 1):
         chart.panel(figure.add_subplot(rows, columns, number), name)
     handles = chart.legend_handles()
@@ -61,6 +62,14 @@ class Chart:
         failed = ~self._table["converged"].astype(bool)
         self._unresolved = self._table["phase"] == "unresolved" if results.has_phases else failed
         self._names = results.legend_names()[self._table.index]
+        self._colours = phase_colours(results.table["phase"], results.legend_names())
+        self._regions = None
+        if results.located is not None and np.ptp(self._centres, axis=0).all():
+            self._regions = Regions(results, self._placed, np.ptp(self._cells, axis=1).max(axis=0))
+
+    @property
+    def is_traced(self) -> bool:
+        return self._regions is not None
 
     def panel(self, axes: Axes, name: str) -> None:
         """A trained network's vote, the phase, or one column."""
@@ -72,10 +81,17 @@ class Chart:
             self._values(axes, name)
 
     def _phases(self, axes: Axes) -> None:
-        colours = phase_colours(self._table["phase"], self._names)
-        self._shown |= colours
-        self._fill(axes, facecolors=[colours[name] for name in self._names])
-        if self._transitions is not None and len(self._transitions):
+        colours, regions = self._colours, self._regions
+        names = regions.names if regions else list(self._names)
+        self._shown |= {name: colour for name, colour in colours.items() if name in names}
+        self._fill(
+            axes,
+            regions.polygons if regions else None,
+            facecolors=[colours[name] for name in names],
+        )
+        if regions:
+            regions.annotate(axes, self._frame(axes))
+        elif self._transitions is not None and len(self._transitions):
             found = self._placed(self._transitions[self._outline.swept].to_numpy(float))
             axes.plot(*found.T, "o", color="black", markerfacecolor="white", markersize=2.5)
         symmetry = self._outline.symmetry
@@ -122,6 +138,7 @@ class Chart:
             handles.append(
                 Line2D([], [], color="black", marker="x", linestyle="", label="unresolved")
             )
+        handles += self._regions.legend_handles() if self._regions else []
         if self._boundaries():
             handles.append(Line2D([], [], **EXACT, label="exact boundary"))
         return handles
@@ -140,9 +157,19 @@ class Chart:
             for line in _CLUSTER_ISING
         ]
 
-    def _fill(self, axes: Axes, **colouring: Any) -> PolyCollection:
-        cells = PolyCollection(list(self._cells), edgecolors="face", linewidths=0.3, **colouring)
-        axes.add_collection(cells)
+    def _frame(self, axes: Axes) -> Patch:
+        """What everything is clipped to."""
+        return Polygon(_CORNERS, transform=axes.transData) if self._triangle else axes.patch
+
+    def _fill(
+        self, axes: Axes, polygons: Sequence[Array] | None = None, **colouring: Any
+    ) -> PolyCollection:
+        """By default each point fills its own cell."""
+        polygons = polygons or list(self._cells)
+        cells = PolyCollection(polygons, edgecolors="face", linewidths=0.3, **colouring)
+        axes.add_collection(cells, autolim=False)
+        if self._regions:
+            self._regions.outline(axes, self._frame(axes))
         for line in self._boundaries():
             axes.plot(*line.T, **EXACT)
         if self._unresolved.any():
@@ -161,7 +188,8 @@ class Chart:
             cells.set_clip_path(frame)
             _triangle_axes(axes, self._outline.swept, self._total)
         else:
-            low, high = self._cells.min(axis=(0, 1)), self._cells.max(axis=(0, 1))
+            shown = self._centres if self._regions else self._cells.reshape(-1, 2)
+            low, high = shown.min(axis=0), shown.max(axis=0)
             first, second = map(symbol, self._outline.swept)
             axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel=first, ylabel=second)
         return cells

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+SIDES = "before", "after"
+
 
 @dataclass(frozen=True)
 class Outline:
@@ -37,5 +39,17 @@ class Results:
 
     def legend_names(self) -> pd.Series[str]:
         """Each row's name. A named symmetry's labels take the place of the gapped ones."""
-        labels, names = self.table["phase"], self.table.get("phase_name", self.table["phase"])
+        return self._shown(self.table["phase"], self.table.get("phase_name"))
+
+    @property
+    def located(self) -> pd.DataFrame | None:
+        """The transitions with their legend names, if there are any, and they have their kinds."""
+        found = self.transitions
+        if found is None or found.empty or "kind" not in found:
+            return None
+        names = {f"name_{s}": self._shown(found[s], found[f"name_{s}"]) for s in SIDES}
+        return found.assign(**names)
+
+    def _shown(self, labels: pd.Series[str], names: pd.Series[str] | None) -> pd.Series[str]:
+        names = labels if names is None else names
         return names.where(labels == "gapless", labels) if self.outline.symmetry else names

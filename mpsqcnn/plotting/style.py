@@ -1,10 +1,11 @@
 """One look for every picture: the Okabe–Ito colours, which colour-blind readers can tell apart."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import cycle
-from typing import Any
+from math import isnan
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -12,6 +13,8 @@ from matplotlib.rcsetup import cycler
 
 from mpsqcnn._support.errors import flag, instance
 from mpsqcnn._support.files import PathLike, as_path, saving, starts_with
+from mpsqcnn.boundaries.result import BKT, CONTINUOUS, FIRST_ORDER, UNRESOLVED
+from mpsqcnn.phases.theories import nearest_theory
 
 SERIES = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
 MARKERS = ("o", "s", "D", "^", "v", "P", "*")
@@ -31,6 +34,22 @@ _SHADES = {
     "SPT": ("#99DD99", "#117733", "#999933", "#CCDDAA"),
     "gapless": ("#882255", "#222222", "#EE99AA", "#AA4499"),
 }
+
+
+class Kind(NamedTuple):
+    """How a kind of transition is shown: in a legend, in a plane and on a line."""
+
+    words: str
+    line: dict[str, Any]
+    marker: str
+
+
+KINDS = {
+    FIRST_ORDER: Kind("first-order", {"linewidth": 2.4}, "s"),
+    CONTINUOUS: Kind("continuous", {"linewidth": 1.0}, "o"),
+    BKT: Kind("BKT", {"linewidth": 1.0, "linestyle": (0, (5, 1.5, 1, 1.5))}, "D"),
+    UNRESOLVED: Kind("kind unresolved", {"linewidth": 1.0, "linestyle": (0, (1, 1.5))}, "X"),
+}
 _SYMBOLS = {
     "lam": r"$\lambda$",
     "delta": r"$\Delta$",
@@ -41,6 +60,7 @@ _SYMBOLS = {
     "j2": "$J_2$",
     "theta": r"$\theta$",
     "d": "$D$",
+    "rb": "$R_b$",
     "h1": "$h_1$",
     "h2": "$h_2$",
     "g_zxz": "$g_{zxz}$",
@@ -79,6 +99,14 @@ def plain(text: str) -> str:
 
 def symbol(name: str) -> str:
     return _SYMBOLS.get(name) or plain(name)
+
+
+def charge_words(transition: Mapping[Any, Any]) -> str:
+    """The central charge of a continuous transition, exact if it fits a usual theory's."""
+    if transition.get("kind") != CONTINUOUS or isnan(charge := transition["central_charge"]):
+        return ""
+    exact = nearest_theory(charge, transition["central_charge_error"])
+    return f"c = {exact}" if exact else f"c ≈ {charge:.1f}"
 
 
 def label_colours(labels: Sequence[str]) -> dict[str, str]:

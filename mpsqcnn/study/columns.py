@@ -25,7 +25,9 @@ def column_name(measurement: str, part: str) -> str:
 
 def transition_columns(swept: Sequence[str]) -> list[str]:
     bounds = [f"{name}_{end}" for end in ("low", "high") for name in swept]
-    return [*swept, "uncertainty", "before", "after", *bounds, "method"]
+    found = "kind", "central_charge", "central_charge_error", "name_before", "name_after"
+    boundary = ["boundary"] * (len(swept) > 1)
+    return [*swept, "uncertainty", "before", "after", *found, *bounds, "method", *boundary]
 
 
 def require_distinct(

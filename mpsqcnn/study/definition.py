@@ -1,7 +1,7 @@
 """What a study file means."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -92,6 +92,15 @@ class Study:
     def options(self, point: Point) -> dict[str, Any]:
         """Those of `ground_state`."""
         return self.solver | self._family.sector(self.grid.values(point))
+
+    @property
+    def chain(self) -> Callable[[Point], tuple[Hamiltonian, dict[str, Any]]]:
+        """Both of those at any point, as a function that is light enough to send to a worker."""
+        family, values, solver = self._family, self.grid.values, self.solver
+        return lambda point: (
+            family.hamiltonian(values(point)),
+            solver | family.sector(values(point)),
+        )
 
     @cached_property
     def symmetries(self) -> SymmetryGroup:

@@ -1,6 +1,7 @@
 """The points of a study: a line, a rectangle or a triangle in its parameters."""
 
 from collections.abc import Mapping
+from functools import partial
 from itertools import product
 from keyword import iskeyword
 from math import copysign, prod
@@ -82,13 +83,27 @@ class Grid:
         self.swept = self.names[:3] if triangle else list(axes)
         self.shape = "triangle" if triangle else "line" if len(axes) == 1 else "rectangle"
         self.points, self.lines = _triangle(triangle) if triangle else _rectangle(*axes.values())
+        # Every parameter's value at a point. It travels to workers, so it holds no list of points.
+        self.values = partial(_values, self.swept, self.fixed, self.derived)
 
-    def values(self, point: Point) -> dict[str, float]:
-        """Every parameter's value at a point."""
-        values = {**dict(zip(self.swept, point, strict=True)), **self.fixed}
-        for name, formula in self.derived.items():
-            values[name] = formula(values)
-        return values
+    @property
+    def steps(self) -> Array:
+        """The largest step of each swept parameter."""
+        steps = [np.diff(np.unique(axis)).max(initial=0) or 1 for axis in np.transpose(self.points)]
+        return np.array(steps) * (np.sqrt(2) if self.shape == "triangle" else 1)
+
+
+def _values(
+    swept: list[str], fixed: Mapping[str, float], derived: Mapping[str, Formula], point: Point
+) -> dict[str, float]:
+    values = {**dict(zip(swept, point, strict=True)), **fixed}
+    for name, formula in derived.items():
+        values[name] = formula(values)
+    return values
+
+
+def between(start: Point, end: Point, share: float) -> Point:
+    return tuple(rounded(a + share * (b - a)) for a, b in zip(start, end, strict=True))
 
 
 def is_swept(given: object) -> bool:

@@ -10,33 +10,24 @@ from mpsqcnn.version import __version__
 
 ALWAYS = "phase_name", "degeneracy", "order_parameter", "central_charge"
 IF_GAPLESS = "central_charge_error", "scaling_length", "luttinger_parameter", "wave_vector"
-_REVISION = 2  # raised by any change to what a state's label or name is
+_REVISION = 3  # raised by any change to what a state's label or name is
 
 
 @dataclass(frozen=True)
 class Naming:
-    """The label under `symmetry`, or under all of H's, and the rest of what `identify` says.
-
-    For a state of fixed χ it gives instead the two labels that refinement may need.
-    """
+    """The label under `symmetry`, or under all of H's, and the rest of what `identify` says."""
 
     symmetry: Symmetry | None
-    fixed_chi: bool = False
     parts = ("phase", *ALWAYS, *IF_GAPLESS)
 
     @property
     def key(self) -> str:
         record = self.symmetry and self.symmetry.to_record()
-        return digest(__version__, "phase", _REVISION, record, self.fixed_chi)
+        return digest(__version__, "phase", _REVISION, record)
 
     def __call__(self, state: MPS) -> Cells:
         from mpsqcnn.phases import identification, labels  # a finished run needs no TeNPy
 
-        if self.fixed_chi:
-            return {
-                part: labels.finite_entanglement_phase(state, self.symmetry, part == "unbroken")
-                for part in ("phase", "unbroken")
-            }
         found = identification.identify(state)
         cells = {"phase": labels.phase(state, self.symmetry), "phase_name": found.name}
         names = ALWAYS[1:] + IF_GAPLESS * (found.central_charge is not None)

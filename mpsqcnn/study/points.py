@@ -20,7 +20,7 @@ from mpsqcnn.study.store import Record, Store, point_key
 
 _NEIGHBOURS = 4  # states of the latest points, of which the nearest is one more start
 _WORTH_CHI = 32  # a smaller state is found afresh sooner than its neighbour's is taken in
-_solver_log = logging.getLogger("mpsqcnn.solver")
+solver_log = logging.getLogger("mpsqcnn.solver")
 
 
 class Job(NamedTuple):
@@ -72,13 +72,13 @@ def complete(
     recent: deque[tuple[int, MPS]] = deque(maxlen=_NEIGHBOURS)
 
     def tasks() -> Iterator[_Task]:
-        verbose = _solver_log.isEnabledFor(logging.INFO)
+        verbose = solver_log.isEnabledFor(logging.INFO)
         for key, (number, *_) in missing.items():
             _, neighbour = min(recent, key=lambda pair: abs(pair[0] - number), default=(0, None))
             yield _Task(key, jobs[number], store.read(key, with_state=True), neighbour, verbose)
 
     for task, result in pool.each(_work, tasks()):
-        record = result if isinstance(result, Record) else Record({}, errors=[_described(result)])
+        record = result if isinstance(result, Record) else Record({}, errors=[described(result)])
         if isinstance(task.job.hamiltonian, Hamiltonian):
             store.write(task.key, record, task.job.hamiltonian)
         if (
@@ -106,10 +106,15 @@ def _kept(state: MPS | None) -> MPS | None:
     return kept
 
 
-def _work(task: _Task) -> Record:
-    if task.verbose and not _solver_log.isEnabledFor(logging.INFO):  # in a process of its own
+def log_iterations(verbose: bool) -> None:
+    """A worker in a process of its own has not been told to."""
+    if verbose and not solver_log.isEnabledFor(logging.INFO):
         logging.basicConfig(format="mpsqcnn, worker %(process)d: %(message)s")
-        _solver_log.setLevel(logging.INFO)
+        solver_log.setLevel(logging.INFO)
+
+
+def _work(task: _Task) -> Record:
+    log_iterations(task.verbose)
     record = task.stored
     if not record or _needs_its_run(record, task.job):
         record = _solved(task.job, task.neighbour)
@@ -119,9 +124,9 @@ def _work(task: _Task) -> Record:
                 record.measured[measurement.key] = measurement(record.state)
             except Exception as error:  # the state and the other measurements are still good
                 if isinstance(measurement, Function):
-                    record.errors.append(f"the measurement {measurement.name}: {_described(error)}")
+                    record.errors.append(f"the measurement {measurement.name}: {described(error)}")
                 elif record.solved["converged"] or not isinstance(error, InputError):
-                    record.errors.append(_described(error))
+                    record.errors.append(described(error))
                 else:  # such as a length that does not fit the stray period of a critical state
                     record.solved["note"] += f"; {error}" * (
                         str(error) not in record.solved["note"]
@@ -133,7 +138,7 @@ def _work(task: _Task) -> Record:
 
 def _needs_its_run(record: Record, job: Job) -> bool:
     """A phase that the solver left open is pursued from the run, which no file keeps."""
-    namings = (m for m in job.measurements if isinstance(m, Naming) and not m.fixed_chi)
+    namings = (m for m in job.measurements if isinstance(m, Naming))
     return bool(record.solved["note"]) and any(m.key not in record.measured for m in namings)
 
 
@@ -142,7 +147,7 @@ def _solved(job: Job, neighbour: MPS | None) -> Record:
     from mpsqcnn.phases.branch import canonical_branch
 
     assert isinstance(job.hamiltonian, Hamiltonian)
-    _solver_log.info("solving %r", job.hamiltonian)
+    solver_log.info("solving %r", job.hamiltonian)
     start = Neighbour(neighbour) if neighbour and not job.solver["max_sweeps"] else None
     found = ground_state(job.hamiltonian, **job.solver, initial=start)
     sector = sector_of(job.hamiltonian, Settings(**job.hamiltonian.completed(job.solver)))
@@ -160,6 +165,6 @@ def _solved(job: Job, neighbour: MPS | None) -> Record:
     return Record({**solved, "note": found.reason or gapless}, state=state)
 
 
-def _described(error: BaseException) -> str:
+def described(error: BaseException) -> str:
     text = " ".join(str(error).split())
     return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"[:300]

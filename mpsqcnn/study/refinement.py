@@ -1,128 +1,251 @@
-"""Bisection of the places where the phase changes.
+"""Which stretches of a study's lines hold a transition, and what to ask about each.
 
-Converged points cannot come arbitrarily close to a continuous transition. Once bisection meets an
-unresolved or gapless one, it goes on with states of fixed χ, which fall on one side even there. The
-place where they switch moves towards the transition as χ doubles, which enters the uncertainty.
+A search is a generator. It yields a point to have it solved and named, or a segment to have it
+searched, so that the runner can take all searches forward together and in parallel.
 """
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Generator, Iterator, Sequence
+from itertools import groupby, pairwise
 from math import dist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from mpsqcnn.study.grid import Point, rounded
+from mpsqcnn.boundaries.result import FIRST_ORDER, UNRESOLVED, Doubt, Finding, Located
+from mpsqcnn.study.grid import Point, between
 
-_BONDS = (16, 32, 64)
-_OPEN = "unresolved", "gapless"  # labels that put a point on neither side
+_UNNAMED = "unresolved", "gapless"  # names that do not say which phase it is
+_MOST_DOUBTS = 3  # points solved in turn, after which following the branches is given up
+_GAPLESS_HALVINGS = 2  # each point is dear, and near such a boundary its name is the least sure
+_CENTRAL = 0.1  # of a bracket: a point nearer to its end would hardly shorten it
+_BRACKET = Located(0.5, 0.5, UNRESOLVED, "between two solved points")
+_JUMP = 1e-3  # an infidelity per site below which neighbours are in one phase
 
 
-class Probe(NamedTuple):
-    """A request for the phase at a point: the converged one, or that of a state of fixed `chi`.
-
-    `unbroken` says that the phases on both sides are symmetric.
-    """
+class Row(NamedTuple):
+    """A solved point. `can_follow` says that its state is of an infinite chain."""
 
     point: Point
-    chi: int | None = None
-    unbroken: bool = False
+    label: str
+    name: str
+    converged: bool
+    can_follow: bool
+
+    @property
+    def phase(self) -> tuple[str, str]:
+        return self.label, self.name
+
+    @property
+    def is_gapped(self) -> bool:
+        return self.label not in _UNNAMED
+
+
+class Segment(NamedTuple):
+    """A straight path, and the rows whose states stand for the phases at its two ends."""
+
+    start: Point
+    end: Point
+    rows: tuple[Row, Row]
 
 
 class Transition(NamedTuple):
-    """`low` and `high` are the nearest converged points. `chi` is the last fixed one."""
+    """`found` counts its position and uncertainty in units of the segment."""
 
-    point: Point
-    uncertainty: float
-    before: str
-    after: str
-    low: Point
-    high: Point
-    chi: int | None
+    segment: Segment
+    found: Located
+
+    @property
+    def point(self) -> Point:
+        return between(self.segment.start, self.segment.end, self.found.position)
+
+    @property
+    def uncertainty(self) -> float:
+        return self.found.uncertainty * dist(self.segment.start, self.segment.end)
+
+    def bounds(self, line: Segment) -> tuple[float, float]:
+        """Its error bar, in units of a segment that runs the same way on the same line."""
+        offset, scale = _placed(self.segment, line)
+        middle, half = offset + scale * self.found.position, scale * self.found.uncertainty
+        return middle - half, middle + half
+
+    def within(self, line: Segment, low: float, high: float) -> Transition:
+        """The inverse of `bounds`."""
+        offset, scale = _placed(self.segment, line)
+        position, half = ((low + high) / 2 - offset) / scale, (high - low) / 2 / scale
+        return self._replace(found=self.found._replace(position=position, uncertainty=half))
+
+    def reversed(self) -> Transition:
+        start, end, rows = self.segment
+        found = self.found._replace(position=1 - self.found.position)
+        return Transition(Segment(end, start, (rows[1], rows[0])), found)
 
 
-_Search = Generator[Probe, str, list[Transition]]
+def _placed(part: Segment, whole: Segment) -> tuple[float, float]:
+    length = dist(whole.start, whole.end)
+    return dist(whole.start, part.start) / length, dist(part.start, part.end) / length
 
 
-def fixed_chi_options(chi: int) -> dict[str, float]:
-    """The sweeps double with χ, so that the bias of too short a run shrinks too, and is seen to."""
-    return {"chi_max": chi, "max_sweeps": 6 * chi, "max_correlation_length": 1e4}
+Request = Point | Segment
+Search = Generator[Request, Any, list[Transition]]
+Ask = Callable[[list[Request]], Sequence[Row | Finding]]
+
+
+def finished(searches: Sequence[Search], ask: Ask) -> list[list[Transition]]:
+    """What each search returns."""
+    answers: dict[Search, Row | Finding] = dict.fromkeys(searches)
+    found: dict[Search, list[Transition]] = {}
+    while answers:
+        requests = {}
+        for search, answer in answers.items():
+            try:
+                requests[search] = search.send(answer)
+            except StopIteration as end:
+                found[search] = end.value
+        answers = dict(zip(requests, ask(list(requests.values())), strict=True))
+    return [found[search] for search in searches]
 
 
 def refine(
-    lines: Sequence[Sequence[Point]],
-    phases: Mapping[Point, str],
+    lines: Sequence[Sequence[Row]],
+    infidelity: Callable[[Point, Point], float],
     tolerance: float,
-    ask: Callable[[list[Probe]], list[str]],
+    ask: Ask,
 ) -> list[Transition]:
-    """All searches advance together, so that each round of probes runs in parallel."""
-    answers: dict[_Search, str | None] = dict.fromkeys(_searches(lines, phases, tolerance))
-    found: list[Transition] = []
-    while answers:
-        probes = {}
-        for search, answer in answers.items():
-            try:
-                probes[search] = next(search) if answer is None else search.send(answer)
-            except StopIteration as finished:
-                found += finished.value
-        answers = dict(zip(probes, ask(list(probes.values())), strict=True))
-    return sorted(found, key=lambda transition: transition.point)
-
-
-def _searches(
-    lines: Sequence[Sequence[Point]], phases: Mapping[Point, str], tolerance: float
-) -> Iterator[_Search]:
-    for line in lines:
-        gapped = [k for k, point in enumerate(line) if phases[point] not in _OPEN]
-        for first, last in pairwise(gapped):
-            low, high = line[first], line[last]
-            # The edges of a gapless phase are not where a label changes.
-            is_thin = [phases[point] for point in line[first:last]].count("gapless") < 2
-            if phases[low] != phases[high] and is_thin:
-                yield _bisect(low, high, phases[low], phases[high], tolerance)
-
-
-def _between(low: Point, high: Point, share: float) -> Point:
-    return tuple(rounded(a + share * (b - a)) for a, b in zip(low, high, strict=True))
-
-
-def _bisect(low: Point, high: Point, before: str, after: str, tolerance: float) -> _Search:
-    while dist(low, high) > 2 * tolerance:
-        middle = _between(low, high, 0.5)
-        label = yield Probe(middle)
-        if label == before:
-            low = middle
-        elif label == after:
-            high = middle
-        elif label in _OPEN:
-            return [(yield from _bisect_at_fixed_chi(low, high, before, after, tolerance))]
-        else:
-            first = yield from _bisect(low, middle, before, label, tolerance)
-            return first + (yield from _bisect(middle, high, label, after, tolerance))
+    """The transitions on these lines, each from its low end to its high one."""
+    planned = [list(_searches(line, tolerance, _jumps(line, infidelity))) for line in lines]
+    found = iter(finished([search for line in planned for search in line], ask))
     return [
-        Transition(_between(low, high, 0.5), dist(low, high) / 2, before, after, low, high, None)
+        transition
+        for line, searches in zip(lines, planned, strict=True)
+        for transition in _joined([each for _ in searches for each in next(found)], line)
     ]
 
 
-def _bisect_at_fixed_chi(
-    low: Point, high: Point, before: str, after: str, tolerance: float
-) -> Generator[Probe, str, Transition]:
-    """The two phases' edges are found apart, since at small χ they need not meet."""
-    width, earlier, unbroken = dist(low, high), None, "SB" not in (before, after)
-    step = tolerance / 4
-    for chi in _BONDS:
-        seen = {0.0: before, 1.0: after}
-        edges = []
-        for label, inside, outside in ((before, 0.0, 1.0), (after, 1.0, 0.0)):
-            while width * abs(outside - inside) > step:
-                share = (inside + outside) / 2
-                if share not in seen:
-                    seen[share] = yield Probe(_between(low, high, share), chi, unbroken)
-                inside, outside = (share, outside) if seen[share] == label else (inside, share)
-            edges.append(inside)
-        centre = sum(edges) / 2
-        moved = 0.5 if earlier is None else abs(centre - earlier)
-        spread = (abs(edges[1] - edges[0]) / 2 + 1.5 * moved) * width + step / 2
-        uncertainty = min(spread, max(centre, 1 - centre) * width)
-        if earlier is not None and uncertainty <= tolerance:
+def _jumps(line: Sequence[Row], infidelity: Callable[[Point, Point], float]) -> set[Point]:
+    """The rows after which the state changes faster than on either side.
+
+    A jump in the energy's slope needs one in the state, and so shows here too.
+    """
+    steps = list(pairwise(row.point for row in line if row.can_follow))
+    changes = [infidelity(*step) for step in steps]
+    rates = [0, *(c / dist(*step) ** 2 for c, step in zip(changes, steps, strict=True)), 0]
+    return {
+        low
+        for k, (low, _) in enumerate(steps)
+        if changes[k] > _JUMP and rates[k + 1] >= max(rates[k], rates[k + 2])
+    }
+
+
+def _searches(
+    line: Sequence[Row], tolerance: float, jumps: set[Point], doubts: int = 0
+) -> Iterator[Search]:
+    """Rows that did not converge may look like either side, so the search passes over them."""
+    anchors = []
+    for _, run in groupby(enumerate(line), lambda pair: pair[1].phase):
+        gapped = [(k, row) for k, row in run if row.is_gapped]
+        anchors += [k for k, row in gapped if row.converged] or [k for k, _ in gapped]
+    for first, last in pairwise([-1, *anchors, len(line)]):
+        inside = [row for row in line[first + 1 : last] if not row.is_gapped]
+        ends = [line[k] for k in (first, last) if 0 <= k < len(line)]
+        if len(ends) == 2:
+            is_jump = any(row.point in jumps for row in line[first:last])
+            if inside or is_jump or ends[0].phase != ends[1].phase:
+                yield _between_gapped(ends[0], inside, ends[1], tolerance, doubts)
+        elif ends and inside:
+            yield _edge(ends[0], inside if first >= 0 else inside[::-1])
+        yield from _between_gapless(inside)
+
+
+def _between_gapped(
+    low: Row, inside: Sequence[Row], high: Row, tolerance: float, doubts: int
+) -> Search:
+    segment, found = _segment(low, high), Doubt()
+    if low.can_follow and doubts <= _MOST_DOUBTS:
+        found = yield segment
+    if isinstance(found, Located):
+        return [Transition(segment, found)]
+    is_closed = any(row.label == "gapless" for row in inside)
+    if inside and low.can_follow:
+        first, last = (yield from _edge(low, inside)), (yield from _edge(high, inside[::-1]))
+        if first and last:
+            return _in_order(first[0], last[0], segment, is_closed)
+    is_open = isinstance(found, Doubt) and (low.phase != high.phase or doubts < _MOST_DOUBTS)
+    if is_open and not inside and dist(low.point, high.point) > 2 * tolerance:
+        share = min(max(found.position, _CENTRAL), 1 - _CENTRAL)
+        middle = yield between(low.point, high.point, share)
+        transitions = []
+        for search in _searches(
+            [low, middle, high], tolerance, {low.point, middle.point}, doubts + 1
+        ):
+            transitions += yield from search
+        return transitions
+    return [_bracket(low, high)] if is_closed or (is_open and low.phase != high.phase) else []
+
+
+def _in_order(
+    first: Transition, last: Transition, whole: Segment, is_closed: bool
+) -> list[Transition]:
+    """The edges of two gapped phases. They are one unless a gapless row or a gap parts them."""
+    (a, b), (c, d) = first.bounds(whole), last.bounds(whole)
+    if b < c or (is_closed and a < d and a + min(b, d) < max(c, a) + d):
+        return [first.within(whole, a, min(b, d)), last.within(whole, max(c, a), d)]
+    merged = Transition(whole, Located(0, 0, UNRESOLVED, "the gaps on both sides close"))
+    return [merged.within(whole, max(min(a, c), 0), min(max(b, d), 1))]
+
+
+def _edge(gapped: Row, beyond: Sequence[Row]) -> Search:
+    """The end of a gapped phase, towards the rows that follow it."""
+    gapless = [row for row in beyond if row.label == "gapless"]
+    other = (gapless or beyond)[0]
+    segment, found = _segment(gapped, other), None
+    if gapped.can_follow and other.can_follow:
+        found = yield segment
+    named = next((row for row in gapless if row.name not in _UNNAMED), other)
+    segment = segment._replace(rows=(gapped, named))
+    if not isinstance(found, Located):
+        transitions = [Transition(segment, _BRACKET)] if gapless else []
+    else:
+        transitions = [Transition(segment, found)]
+    return [each if gapped.point < other.point else each.reversed() for each in transitions]
+
+
+def _between_gapless(rows: Sequence[Row]) -> Iterator[Search]:
+    """A name that only one row has, between two others, is that of a critical point."""
+    named = (row for row in rows if row.name not in _UNNAMED)
+    runs = [list(run) for _, run in groupby(named, lambda row: row.name)]
+    for first, last in pairwise(run for run in runs if len(run) > 1):
+        if first[-1].name != last[0].name:
+            yield _halved(first[-1], last[0])
+
+
+def _halved(low: Row, high: Row) -> Search:
+    for _ in range(_GAPLESS_HALVINGS):
+        middle = yield between(low.point, high.point, 0.5)
+        if middle.phase not in (low.phase, high.phase):
             break
-        earlier = centre
-    return Transition(_between(low, high, centre), uncertainty, before, after, low, high, chi)
+        low, high = (middle, high) if middle.phase == low.phase else (low, middle)
+    return [_bracket(low, high)]
+
+
+def _segment(start: Row, end: Row) -> Segment:
+    return Segment(start.point, end.point, (start, end))
+
+
+def _bracket(start: Row, end: Row) -> Transition:
+    return Transition(_segment(start, end), _BRACKET)
+
+
+def _joined(transitions: Sequence[Transition], line: Sequence[Row]) -> Iterator[Transition]:
+    """A row exactly at a first-order transition may have a name of its own, but is no phase."""
+    earlier = None
+    for transition in sorted(transitions, key=lambda each: each.point):
+        rows = [_beyond(transition, line, side) for side in (0, 1)]
+        widened = transition._replace(segment=transition.segment._replace(rows=(rows[0], rows[1])))
+        if widened.segment.rows != earlier:
+            yield widened
+        earlier = widened.segment.rows
+
+
+def _beyond(transition: Transition, line: Sequence[Row], side: int) -> Row:
+    row, found = transition.segment.rows[side], transition.found
+    is_on_it = found.kind == FIRST_ORDER and abs(found.position - side) <= found.uncertainty
+    place = line.index(row) + 2 * side - 1 if is_on_it and row in line else -1
+    return line[place] if 0 <= place < len(line) else row

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from itertools import count
 from math import nan
 from typing import Any
 
@@ -12,13 +13,15 @@ from mpsqcnn._support.errors import InputError, choose
 from mpsqcnn._support.files import PathLike, as_path
 from mpsqcnn._support.progress import progress_bar
 from mpsqcnn._support.workers import Pool, worker_count
+from mpsqcnn.boundaries.result import Finding
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.circuits.network import QCNN
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.operators.models import MODELS
 from mpsqcnn.plotting.results import Outline, Results
+from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
-from mpsqcnn.study.columns import column_name, transition_columns
+from mpsqcnn.study.columns import column_name
 from mpsqcnn.study.definition import Study
 from mpsqcnn.study.fidelities import fidelity_cells
 from mpsqcnn.study.folder import check_folder, write_results
@@ -26,9 +29,11 @@ from mpsqcnn.study.grid import Point
 from mpsqcnn.study.measurements import Cells
 from mpsqcnn.study.naming import ALWAYS, Naming, told_apart
 from mpsqcnn.study.points import Job, complete
-from mpsqcnn.study.refinement import Probe, Transition, fixed_chi_options, refine
+from mpsqcnn.study.refinement import Request, Row, Segment
+from mpsqcnn.study.segments import Searcher
 from mpsqcnn.study.store import Record, Store
 from mpsqcnn.study.study_file import model_sweep
+from mpsqcnn.study.transitions import transition_table
 
 _Measured = str | Callable[[MPS], complex]
 
@@ -106,66 +111,64 @@ class _Run:
         self._study, self._store, self._pool, self._progress = study, store, pool, progress
         self._rows: dict[Point, Cells] = {}
         self._marks: dict[Point, Mapping[str, float]] = {}
-        self._keeps_states = bool(study.fidelities)
+        self._keeps_states = bool(study.fidelities or study.refine)
         self._states: dict[Point, MPS] = {}
         self.keys: dict[Point, str] = {}  # in the store, of the rows that have a state
 
     def solve(self, points: Sequence[Point]) -> None:
         with progress_bar("points", len(points), self._progress) as report:
-            self._phases([Probe(point) for point in points], lambda done: report(done, ""))
+            self._solve(points, lambda done: report(done, ""))
 
     def transitions(self) -> pd.DataFrame:
-        study, asked = self._study, 0
-        phases = {point: row["phase"] for point, row in self._rows.items()}
+        study, done = self._study, count(1)
+        searcher = Searcher(study.chain, self._states, study.refine or 0, self._store, self._pool)
         with progress_bar("refining", None, self._progress) as report:
 
-            def ask(probes: list[Probe]) -> list[str]:
-                nonlocal asked
-                labels = self._phases(probes, lambda done: report(asked + done, ""))
-                asked += len(probes)
-                return labels
+            def ask(requests: list[Request]) -> list[Row | Finding]:
+                segments = [each for each in requests if isinstance(each, Segment)]
+                findings = iter(searcher.findings(segments, lambda: report(next(done), "")))
+                if points := [each for each in requests if not isinstance(each, Segment)]:
+                    self._solve(points, lambda _: report(next(done), ""))
+                rows = self._named()
+                return [next(findings) if isinstance(r, Segment) else rows[r] for r in requests]
 
-            found = refine(study.grid.lines, phases, study.refine or 0, ask)
-        columns = transition_columns(study.grid.swept)
-        return pd.DataFrame(list(map(_transition_row, found)), columns=columns)
+            return transition_table(study.grid, self._named(), self._states, study.refine or 0, ask)
+
+    def _named(self) -> dict[Point, Row]:
+        """Like names are numbered as they were first met, so that no later row renames one."""
+        names = told_apart((row["phase_name"], self._marks[p]) for p, row in self._rows.items())
+        return {
+            point: Row(point, row["phase"], name, row["converged"], isinstance(state, InfiniteMPS))
+            for (point, row), name in zip(self._rows.items(), names, strict=True)
+            for state in [self._states.get(point)]
+        }
 
     def table(self) -> pd.DataFrame:
         cells, errors = fidelity_cells(self._study.fidelities, self._study.grid, self._states)
         rows = [self._rows[point] | cells.get(point, {}) for point in sorted(self._rows)]
         for point, row in zip(sorted(self._rows), rows, strict=True):
             row["error"] = "; ".join(filter(None, [row["error"], errors.get(point)]))
-        names = told_apart(
-            (row["phase_name"], self._marks[p]) for p, row in sorted(self._rows.items())
-        )
-        rows = [row | {"phase_name": name} for row, name in zip(rows, names, strict=True)]
+        named = self._named()
+        rows = [
+            row | {"phase_name": named[point].name}
+            for point, row in zip(sorted(self._rows), rows, strict=True)
+        ]
         fullest = max(rows, key=len, default={})
         return pd.DataFrame(
             rows, columns=list(dict.fromkeys(c for row in (fullest, *rows) for c in row))
         )
 
-    def _phases(self, probes: list[Probe], report: Callable[[int], None]) -> list[str]:
-        """Converged probes also become rows of the table."""
+    def _solve(self, points: Sequence[Point], report: Callable[[int], None]) -> None:
         study, jobs = self._study, []
-        at_fixed_chi = [Naming(study.symmetry, fixed_chi=True)]
-        for point, chi, _ in probes:
+        for point in points:
             hamiltonian = study.hamiltonians.get(point) or study.hamiltonian(point)
             options = study.options(point) if isinstance(hamiltonian, Hamiltonian) else {}
-            if chi is None:
-                jobs.append(Job(hamiltonian, options, list(study.columns.values())))
-            else:
-                jobs.append(Job(hamiltonian, options | fixed_chi_options(chi), at_fixed_chi))
-        labels = []
+            jobs.append(Job(hamiltonian, options, list(study.columns.values())))
         records = complete(jobs, self._store, self._pool, report, self._keeps_states)
-        for probe, record in zip(probes, records, strict=True):
-            cells = (
-                record.measured.get(at_fixed_chi[0].key, {})
-                if probe.chi
-                else self._row(probe.point, record)
-            )
-            labels.append(cells.get("unbroken" if probe.unbroken else "phase", "unresolved"))
-        return labels
+        for point, record in zip(points, records, strict=True):
+            self._add_row(point, record)
 
-    def _row(self, point: Point, record: Record) -> Cells:
+    def _add_row(self, point: Point, record: Record) -> None:
         study, solved = self._study, record.solved
         try:
             row: Cells = dict(study.grid.values(point))
@@ -189,20 +192,6 @@ class _Run:
         if study.refine:
             row["refined"] = point not in study.hamiltonians
         self._rows[point] = row | solved | {"error": "; ".join(record.errors)}
-        return row
-
-
-def _transition_row(found: Transition) -> list[Any]:
-    method = f"states of χ = {found.chi}" if found.chi else "converged states"
-    return [
-        *found.point,
-        found.uncertainty,
-        found.before,
-        found.after,
-        *found.low,
-        *found.high,
-        method,
-    ]
 
 
 def _outline(study: Study) -> Outline:

@@ -1,4 +1,4 @@
-"""Solved points on disk, each in one file that is named by a hash of what determines it."""
+"""Solved points and searched segments on disk, each named by a hash of what determines it."""
 
 import zipfile
 from collections.abc import Iterator
@@ -80,3 +80,24 @@ class Store:
             if path.exists() and not self.read(key, with_state=True):
                 move_aside([path])
             archive.write(path, "point", header, arrays, supersede=True)
+
+    def read_search(self, key: str) -> dict[str, Any] | None:
+        """What was found on a segment. None if that is missing or damaged."""
+        if not self._folder or not (path := self._search_path(key)).is_file():
+            return None
+        try:
+            with archive.reading(path, "search") as (header, _):
+                return dict(header["found"]) if header["key"] == key else None
+        except InputError:
+            return None
+
+    def write_search(self, key: str, found: dict[str, Any]) -> None:
+        if self._folder:
+            (path := self._search_path(key)).parent.mkdir(exist_ok=True)
+            if path.exists():  # it could not be read
+                move_aside([path])
+            archive.write(path, "search", {"key": key, "found": found}, {}, supersede=True)
+
+    def _search_path(self, key: str) -> Path:
+        assert self._folder
+        return self._folder.with_name("searches") / f"{key}.npz"

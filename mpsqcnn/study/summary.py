@@ -29,7 +29,7 @@ def summary(table: pd.DataFrame) -> str:
 def _places(transitions: _Transitions, parameter: str) -> Iterator[str]:
     for found in transitions:
         place = with_uncertainty(found[parameter], found["uncertainty"])
-        words = [f"{found['before']} to {found['after']} at {parameter} = {place}", _kind(found)]
+        words = [f"{' to '.join(_names(found))} at {parameter} = {place}", _kind(found)]
         if isfinite(charge := found.get("central_charge") or nan):
             error = found.get("central_charge_error")
             words.append(
@@ -39,13 +39,15 @@ def _places(transitions: _Transitions, parameter: str) -> Iterator[str]:
 
 
 def _boundaries(transitions: _Transitions) -> Iterator[str]:
-    pairs = Counter(
-        (*sorted(map(str, (found["before"], found["after"]))), _kind(found))
-        for found in transitions
-    )
+    pairs = Counter((*sorted(_names(found)), _kind(found)) for found in transitions)
     for (first, second, kind), count in pairs.most_common():
         words = f"{_counted(count, 'boundary point')} between {first} and {second}"
         yield ", ".join(filter(None, [words, kind]))
+
+
+def _names(found: Mapping[str, Any]) -> list[str]:
+    """Folders from before version 4 of study.json have only the labels."""
+    return [str(found.get(f"name_{side}", found[side])) for side in ("before", "after")]
 
 
 def _kind(found: Mapping[str, Any]) -> str:

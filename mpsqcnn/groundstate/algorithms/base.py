@@ -14,6 +14,8 @@ from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
 WEAK = 0.03  # of the strongest coupling: a weaker one may set the gap, and so the tolerances
 GROWTH = 1.15  # a bond that widens by less than this has reached its size
 ALIKE = 0.02  # in a local density matrix: two rough states that are on their way to the same one
+_DENSE_WORK = 128**3  # χ³ for each real number in a cell, where no U(1) makes a large χ cheap
+_TAIL_WORK = 16  # the same, for the linear solves of a long-range coupling
 logger = logging.getLogger("mpsqcnn.solver")
 
 
@@ -51,6 +53,7 @@ class Run[State: (UniformMPS, OpenMPS)]:
     - `gain`: in energy, by the last sweep of an open chain.
     - `penalty`: what its overlap with the avoided levels costs.
     - `stalled`: a check has found that longer terms want states which no bond holds.
+    - `is_stiff`: a term is so strong that any misfit of A_C and C costs more than a step gains.
     """
 
     mpo: BlockMPO
@@ -65,6 +68,7 @@ class Run[State: (UniformMPS, OpenMPS)]:
     gain: float = 0.0
     penalty: float = 0.0
     stalled: bool = False
+    is_stiff: bool = False
     guess: Environments | None = None
     _measured: State | None = field(default=None, repr=False)
 
@@ -79,6 +83,12 @@ class Run[State: (UniformMPS, OpenMPS)]:
     @property
     def energy(self) -> float:
         return self.environments.energy
+
+    def is_dear(self, chi: int) -> bool:
+        """Whether one iteration of an infinite chain would take seconds at this χ."""
+        work = len(self.state) * (1 if self.mpo.is_real else 3) / (self.mpo.order or 1) ** 2
+        work = work * (not self.mpo.has_u1) + _TAIL_WORK * self.mpo.plain.has_tails
+        return work * chi**3 > _DENSE_WORK
 
     def shorten(self, cell: int | None, tolerance: float = ALIKE) -> None:
         """Move to the shortest multiple of `cell`, or of H's, that the state repeats in."""

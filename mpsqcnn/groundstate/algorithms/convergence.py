@@ -13,6 +13,7 @@ _MEMORY = 8  # steps; older ones were taken too far away to be of use
 _DEPENDENT = 1e-8  # a relative eigenvalue of the steps' Gram matrix that is only noise
 _FIRST_REACH, _MOST_REACH = 2.0, 1e6  # plain steps that an extrapolation may be worth
 _LEAST_DAMPING, _RECOVERY = 0.1, 1.2  # of a plain step, and its growth after each one that holds
+_EXACT_DAMPING = 0.02  # the least, where a shorter step is sure to descend
 _STABLE = 1.15  # damping times stiffness: an iteration diverges from 2 on
 _EXTRAPOLATED, _PLAIN = 0.3, 3  # the climb that the gauge error explains, against the expected gain
 _LINEAR = 0.1  # a step this short is nearly linear in the error, and can be extrapolated
@@ -46,10 +47,12 @@ class Anderson:
 
     It extrapolates from the last few steps (Anderson, J. ACM 12, 547). Left to itself that would
     as soon go to a saddle, so a step that climbs is taken back. Where F overshoots, as it does when
-    sites that share a term all move at once, it is damped.
+    sites that share a term all move at once, it is damped. If the energies are `exact`, no climb is
+    put down to their error.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, exact: bool = False) -> None:
+        self._slack, self._least_damping = (0, _EXACT_DAMPING) if exact else (1, _LEAST_DAMPING)
         self._last: _Step | None = None
         self._history: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
         self._reach, self._damping = _FIRST_REACH, 1.0
@@ -59,10 +62,10 @@ class Anderson:
         if not (last := self._last):
             return None
         climb = energy - last.energy - _ROUNDING
-        if self._history and climb > _EXTRAPOLATED * last.descent:
+        if self._history and climb > self._slack * _EXTRAPOLATED * last.descent:
             self._reach = max(self._reach / 8, 1)
             self._history.clear()
-        elif climb > _PLAIN * last.descent and self._damping > _LEAST_DAMPING:
+        elif climb > self._slack * _PLAIN * last.descent and self._damping > self._least_damping:
             self._damping /= 3
         else:
             self._reach = min(2 * self._reach, _MOST_REACH)

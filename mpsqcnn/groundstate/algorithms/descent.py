@@ -25,6 +25,7 @@ _ENVIRONMENT_GAIN = (
 _FINEST = 1e-12  # a gradient that rounding still lets an iteration reach
 _PATIENCE = 40  # iterations in which the gradient must halve
 _NOISE = 1e-2  # of the gradient's square: the error of an energy in inexact environments
+_BLOCKADE = 0.05  # of the weakest coupling: a climb that only a far stronger term causes
 _STILL = 5  # iterations over which the local density matrices are watched
 _SOFT = 10  # times the tolerance: the gradient that rearranging the last Schmidt states may leave
 
@@ -46,15 +47,19 @@ def relax(run: Run[UniformMPS], goal: Goal, tolerance: float, iterations: float 
         run.guess,
     )
     anderson, halved, halved_at, views = (
-        Anderson(),
+        Anderson(run.is_stiff),
         inf,
         run.sweeps,
         deque[Array](maxlen=_STILL + 1),
     )
     lowest = inf
     while run.sweeps < min(last, halved_at + _PATIENCE):
+        state = state.regauged() if run.is_stiff else state
         trial = environments(state, run.mpo, max(gradient / _ENVIRONMENT_GAIN, EXACT), around)
         energy = trial.energy + trial.mismatch / 2
+        if not run.is_stiff and energy > lowest + _BLOCKADE * goal.unit:
+            run.is_stiff, anderson, state = True, Anderson(exact=True), run.state
+            continue
         if (shorter := anderson.retreat(energy)) is not None:
             state = state.with_flat(shorter)
             continue

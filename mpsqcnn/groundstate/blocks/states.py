@@ -13,6 +13,7 @@ from mpsqcnn.groundstate.blocks.layout import NEUTRAL, Bond, fused, layout_of, n
 from mpsqcnn.groundstate.blocks.tensor import Tensor
 
 _OVERLAP = 400  # sites, at most, that give the gauge between a state and its translate
+_REGAUGED = 40  # sites: several times the ξ of a chain whose strongest term is a constraint
 _ORTHOGONAL, _SETTLED = 1e-6, 1e-11  # their overlap across one cell, and its change
 
 
@@ -51,6 +52,15 @@ class UniformMPS:
         """‖A_C − C A_R‖, the largest in the cell."""
         sites = zip(self.centres, self.bonds, self.right, strict=True)
         return max((centre - bond @ right).norm() for centre, bond, right in sites)
+
+    def regauged(self) -> UniformMPS:
+        """The state of the left isometries, with each C moved to where it fits them."""
+        centres, bonds = list(self.centres), list(self.bonds)
+        for _ in range(max(_REGAUGED // len(self), 2)):
+            for k in reversed(range(len(self))):
+                centres[k] = self.left[k] @ bonds[(k + 1) % len(self)]
+                bonds[k] = centres[k].gram(self.right[k]).normalised()
+        return UniformMPS(centres, bonds)
 
     def smallest_schmidt_value(self) -> float:
         """That of the bond on which it is largest, among those that are the widest."""

@@ -166,9 +166,9 @@ CHECKS: tuple[Check, ...] = (
     has_settled,
     is_not_critical,
     has_no_lower_image,
+    resolves_correlations,
     resolves_the_gap,
     has_explained_variance,
-    resolves_correlations,
     resolves_soft_bands,
     is_stable,
 )

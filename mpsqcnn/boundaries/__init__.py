@@ -1,0 +1,1 @@
+"""Where one phase ends: transitions along a straight path between two solved points."""

@@ -1,0 +1,210 @@
+"""Where a gapped phase ends in a gapless one, from the way that its gap closes.
+
+At a Pokrovsky–Talapov transition the gap falls linearly, and the state goes on beyond it as an
+unstable one. At a BKT transition it falls as W exp(−a/δ^σ) with the distance δ, and is too small to
+compute long before it is reached. There δ = σ ln(W/gap) · gap/gap′, and only bounds on σ and W are
+known. That makes the uncertainty wide.
+"""
+
+from collections.abc import Iterator
+from math import log, sqrt
+from typing import NamedTuple
+
+from mpsqcnn._support.errors import InputError
+from mpsqcnn.boundaries.branches import Branches
+from mpsqcnn.boundaries.crossing import crossed
+from mpsqcnn.boundaries.path import Path
+from mpsqcnn.boundaries.result import BKT, CONTINUOUS, FIRST_ORDER, Doubt, Finding, Located
+from mpsqcnn.boundaries.sides import Sides
+from mpsqcnn.groundstate.algorithms.base import logger
+from mpsqcnn.groundstate.algorithms.outcome import Outcome
+from mpsqcnn.groundstate.checks.evidence import Evidence
+from mpsqcnn.groundstate.continuation import Followed, embeddings
+from mpsqcnn.groundstate.starts.infinite import disturbed
+from mpsqcnn.states.infinite import InfiniteMPS
+
+_CHI, _RIVAL_CHI = 32, 16  # a gap is taken at χ = 24, and the rest shows its error
+_FIRST_STEP, _MOST_STEPS = 0.3, 9
+_CLEAR = 5  # times its error: a gap whose logarithm means something
+_LINEAR = 0.15  # of a gap, after a step to where it would vanish; an exponential keeps a third
+_ON_LINE, _BENT = 0.25, 0.5  # of a step: two lines with one zero, and two on an exponential
+_SMALL = 0.1  # of H's scale: a gap that follows its asymptotic law
+_UNCONVERGED = 0.3  # of a level's move from the copy before: what a wider one would still gain
+_LOCAL = 4  # a ratio of two gaps beyond which their rate is not that at either
+# Bounds on (σ, W over H's scale). σ is ½, unless SU(2) holds the flow on its separatrix.
+_GENERIC, _ON_SEPARATRIX = ((0.5, 3), (0.5, 200)), ((0.6, 5), (1.0, 10))
+_SU2 = 3  # generators
+_DISTINCT = 0.05  # in a density matrix: more than two rough states of one phase differ by
+_HOPE = 3  # times its estimated error, by which a gapless state's energy may yet fall
+_LEVEL = 1e-6  # of H's scale: two energies that a gap's error does not tell apart
+
+
+class _Sample(NamedTuple):
+    """The gap is in H's own units, and negative where the state is unstable."""
+
+    position: float
+    gap: float
+    error: float
+    state: Followed
+
+    @property
+    def is_clear(self) -> bool:
+        return self.gap > _CLEAR * self.error
+
+
+def edge(path: Path, gapped: InfiniteMPS, gapless: InfiniteMPS, tolerance: float) -> Finding:
+    """From the ground states at the start and at the end. It may lie outside of the path.
+
+    That is since a chain with a long ξ seems gapless, and one with a heavy soliton seems stable.
+    """
+    sides = Sides(path, gapped, gapless, is_last_gapless=True)
+    walk = _Walk(path, sides, next(embeddings(gapped, path.generic)))
+    found = walk.closing(tolerance)
+    if not walk.clear:
+        return Doubt()
+    # It is first-order if the gapless state is lower somewhere before the gap has closed.
+    last = walk.clear[-1]
+    sharp = found if found and found.kind == CONTINUOUS else None
+    problem = path.problem(sharp.position - 2 * sharp.uncertainty if sharp else last.position)
+    own = last.state.moved(problem, last.state.chi)
+    rivals = list(_rivals(path, sides, gapless, own))
+    if not rivals:
+        return found or Doubt()
+    start, rival = min(rivals, key=lambda pair: pair[1].energy)
+    level = _LEVEL * problem.mpo.scale
+    if sharp and abs(rival.energy - own.energy) < level:  # as where a ferromagnet turns over
+        return sharp._replace(kind=FIRST_ORDER, method="the gap closes where the energies cross")
+    if rival.energy - _HOPE * rival.energy_error > own.energy:
+        return found or Doubt()
+    first = crossed(Branches(path, sides, (walk.clear[0].state, start)), tolerance)
+    return first if isinstance(first, Located) and first.kind == FIRST_ORDER else found or Doubt()
+
+
+def _rivals(
+    path: Path, sides: Sides, gapless: InfiniteMPS, own: Followed
+) -> Iterator[tuple[Followed, Followed]]:
+    """The gapless state at the end of the path and beside `own`, if it gets there as another.
+
+    It is taken with its charges, which keep it apart, and without, which costs a small χ less.
+    """
+    free = [] if own.problem.sector else [disturbed(gapless, own.problem.rng)]
+    for state in gapless, *free:
+        start = next(embeddings(state, path.generic)).moved(path.problem(1), _RIVAL_CHI)
+        rival = start.moved(own.problem, _RIVAL_CHI)
+        if sides.signature(rival.state).distance(sides.signature(own.state)) > _DISTINCT:
+            yield start, rival
+
+
+class _Walk:
+    """Samples of the gap. `limit` is where the phase was lost, or else the end of the path."""
+
+    def __init__(self, path: Path, sides: Sides, start: Followed) -> None:
+        self._path, self._sides, self._start = path, sides, start
+        self._samples, self._limit = list[_Sample](), 1.0
+
+    @property
+    def clear(self) -> list[_Sample]:
+        return [sample for sample in self._samples if sample.is_clear]
+
+    def closing(self, tolerance: float) -> Located | None:
+        """Step to where the last two gaps point, until one lands there or they are small."""
+        at: Located | float | None = 0.0
+        for _ in range(_MOST_STEPS):
+            if not isinstance(at, float):
+                return at
+            nearest = self._nearest(at)
+            start = nearest.state if nearest else self._start
+            if sample := _sample(self._path, self._sides, start, at):
+                self._samples = sorted([*self._samples, sample], key=lambda each: each.position)
+                at = self._next(sample, tolerance) if self.clear[1:] else self._second()
+            elif nearest and nearest.position < at:
+                self._limit, at = at, (at + nearest.position) / 2
+                if self.clear[1:] and not nearest.state.is_resolved:  # only χ has lost it
+                    at = self._exponential()
+            elif nearest:
+                at = (at + nearest.position) / 2
+            else:
+                break
+        return at if isinstance(at, Located) else None
+
+    def _nearest(self, at: float) -> _Sample | None:
+        return min(self._samples, key=lambda each: abs(each.position - at), default=None)
+
+    def _second(self) -> float:
+        """Two clear gaps are needed, if need be from behind the start."""
+        first, *others = self._samples
+        if first.is_clear and not others:
+            return first.position + _FIRST_STEP * (self._limit - first.position)
+        if first.is_clear and (others[0].position - first.position > _FIRST_STEP / 2):
+            return (first.position + others[0].position) / 2
+        return 2 * first.position - _FIRST_STEP
+
+    def _next(self, newest: _Sample, tolerance: float) -> Located | float | None:
+        *earlier, before, last = self.clear
+        beyond = [each for each in self._samples if each.position > last.position]
+        if last.gap >= before.gap:
+            end = beyond[0].position if beyond else self._limit
+            return (last.position + end) / 2 if end > last.position else None
+        line = _linear(before, last)
+        target, step = min(line.position, self._limit), line.position - last.position
+        closed = next((each for each in beyond if each.gap < _LINEAR * last.gap), None)
+        if closed and closed.state.is_resolved:
+            found = _linear(last, closed)
+            is_close = abs(closed.gap) < closed.error or found.uncertainty < tolerance
+            return found if is_close or abs(newest.gap) < newest.error else found.position
+        if closed:  # or else only too small to compute, which a gap half-way there shows
+            if closed is not newest and abs(closed.position - line.position) < _ON_LINE * step:
+                return line
+            return min(line.position, (last.position + closed.position) / 2)
+        is_small = last.gap < _SMALL * last.state.problem.mpo.scale
+        is_bent = earlier and _linear(earlier[-1], before).position < line.position - _BENT * step
+        has_landed = self._limit < 1 and not last.state.is_resolved
+        has_landed |= any(each.position > target - _ON_LINE * step for each in beyond)
+        if has_landed or (is_bent and (is_small or last.position == self._limit)):
+            return self._exponential()
+        return target if target > last.position else None
+
+    def _exponential(self) -> Located | float | None:
+        """From the last two gaps, once those are close enough to give the local rate."""
+        *_, first, second = self.clear
+        middle = (first.position + second.position) / 2
+        if not second.gap < first.gap < _LOCAL * second.gap:
+            return middle if second.gap < first.gap else None
+        decay = (second.position - first.position) / log(first.gap / second.gap)
+        gap = sqrt(first.gap * second.gap) / second.state.problem.mpo.scale
+        bounds = _ON_SEPARATRIX if self._path.group.dimension >= _SU2 else _GENERIC
+        near, far = (
+            max(middle + decay * power * log(width / gap), second.position)
+            for power, width in bounds
+        )
+        method = "the gap closes exponentially, so the uncertainty is wide"
+        return Located((near + far) / 2, (far - near) / 2, BKT, method, 1.0)
+
+
+def _sample(path: Path, sides: Sides, start: Followed, at: float) -> _Sample | None:
+    """None where the phase is lost. In a fixed sector 1/ξ stands in for the gap."""
+    try:
+        problem = path.problem(at)
+    except InputError:  # behind the start, a formula need not have a value
+        return None
+    state = start.moved(problem, min(_CHI, problem.settings.chi_max or _CHI))
+    if not (state.is_settled and sides.signature(state.state).matches(sides.ends[0])):
+        return None
+    if problem.sector:
+        gap = 1 / max(state.correlation_length, 1e-3)
+        error = state.energy_error / problem.mpo.scale / gap
+    else:
+        gaps = list(Evidence(problem, state.run, problem.goal(state.run.mpo), Outcome.CHI).gaps())
+        gap, error, _ = gaps[-1]
+        error = max(error, _UNCONVERGED * (gaps[-2:][0].value - gap))
+    logger.info("at %.7f: gap %.3g ± %.1g", at, gap * problem.mpo.scale, error * problem.mpo.scale)
+    return _Sample(at, gap * problem.mpo.scale, error * problem.mpo.scale, state)
+
+
+def _linear(first: _Sample, second: _Sample) -> Located:
+    slope = (second.gap - first.gap) / (second.position - first.position)
+    step = -second.gap / slope
+    uncertainty = abs(step) / 2 + abs(second.error / slope)
+    return Located(
+        float(second.position + step), uncertainty, CONTINUOUS, "the gap closes linearly"
+    )

@@ -1,0 +1,26 @@
+"""What a search along a path can find. Positions run from 0 at its start to 1 at its end."""
+
+from math import nan
+from typing import NamedTuple
+
+FIRST_ORDER, CONTINUOUS, BKT, UNRESOLVED = "first-order", "continuous", "BKT", "unresolved"
+
+
+class Located(NamedTuple):
+    """A transition. `method` says in words where the position and its uncertainty come from."""
+
+    position: float
+    uncertainty: float
+    kind: str
+    method: str
+    central_charge: float = nan
+    central_charge_error: float = nan
+
+
+class Doubt(NamedTuple):
+    """No single transition explains what was seen. The solver should look at this position."""
+
+    position: float = 0.5
+
+
+Finding = Located | Doubt | None  # None: the state changes smoothly
