@@ -121,7 +121,7 @@ def _first_order(stages: Sequence[_Stage]) -> Located | None:
     *_, before, last = crossings = [stage.crossing for stage in stages[1 - _FITTED :]]
     if any(abs(each.jump - last.jump) >= _STEADY * last.jump for each in crossings):
         return None
-    error = max(abs(last.position - before.position), stages[-1].window, last.step, _FINEST)
+    error = max(2 * abs(last.position - before.position) + stages[-1].window, last.step, _FINEST)
     return Located(last.position, error, FIRST_ORDER, f"energies cross at χ = {last.chi}")
 
 

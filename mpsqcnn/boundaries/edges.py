@@ -25,6 +25,7 @@ from mpsqcnn.states.infinite import InfiniteMPS
 
 _CHI, _RIVAL_CHI = 32, 16  # a gap is taken at χ = 24, and the rest shows its error
 _FIRST_STEP, _MOST_STEPS = 0.3, 9
+_PRECISION = 1e-3  # of the weakest coupling: a gap to more digits takes many times as long
 _CLEAR = 5  # times its error: a gap whose logarithm means something
 _LINEAR = 0.15  # of a gap, after a step to where it would vanish; an exponential keeps a third
 _ON_LINE, _BENT = 0.25, 0.5  # of a step: two lines with one zero, and two on an exponential
@@ -77,7 +78,9 @@ def edge(path: Path, gapped: InfiniteMPS, gapless: InfiniteMPS, tolerance: float
     if rival.energy - _HOPE * rival.energy_error > own.energy:
         return found or Doubt()
     first = crossed(Branches(path, sides, (walk.clear[0].state, start)), tolerance)
-    return first if isinstance(first, Located) and first.kind == FIRST_ORDER else found or Doubt()
+    if isinstance(first, Located) and first.kind == FIRST_ORDER:
+        return first
+    return found if found and rival.energy > own.energy - own.energy_error else Doubt()
 
 
 def _rivals(
@@ -87,11 +90,16 @@ def _rivals(
 
     It is taken with its charges, which keep it apart, and without, which costs a small χ less.
     """
-    free = [] if own.problem.sector else [disturbed(gapless, own.problem.rng)]
+    free = (
+        []
+        if own.problem.sector
+        else [disturbed(gapless.with_cell(2 - (gapless.cell > 1)), own.problem.rng)]
+    )
     for state in gapless, *free:
         start = next(embeddings(state, path.generic)).moved(path.problem(1), _RIVAL_CHI)
         rival = start.moved(own.problem, _RIVAL_CHI)
-        if sides.signature(rival.state).distance(sides.signature(own.state)) > _DISTINCT:
+        distance = sides.signature(rival.state).distance(sides.signature(own.state))
+        if rival.is_settled and distance > _DISTINCT:
             yield start, rival
 
 
@@ -101,6 +109,7 @@ class _Walk:
     def __init__(self, path: Path, sides: Sides, start: Followed) -> None:
         self._path, self._sides, self._start = path, sides, start
         self._samples, self._limit = list[_Sample](), 1.0
+        self._line: Located | None = None
 
     @property
     def clear(self) -> list[_Sample]:
@@ -125,7 +134,7 @@ class _Walk:
                 at = (at + nearest.position) / 2
             else:
                 break
-        return at if isinstance(at, Located) else None
+        return at if isinstance(at, Located) else self._line
 
     def _nearest(self, at: float) -> _Sample | None:
         return min(self._samples, key=lambda each: abs(each.position - at), default=None)
@@ -152,16 +161,27 @@ class _Walk:
             found = _linear(last, closed)
             is_close = abs(closed.gap) < closed.error or found.uncertainty < tolerance
             return found if is_close or abs(newest.gap) < newest.error else found.position
-        if closed:  # or else only too small to compute, which a gap half-way there shows
+        if last.state.is_resolved and self._limit < min(line.position + _ON_LINE * step, 1):
+            self._line = line  # the state falls apart as soon as it is unstable
+            if line.uncertainty < tolerance:
+                return line
+        has_landed = any(
+            each.position > target - _ON_LINE * step
+            for each in beyond[: beyond.index(closed) if closed else None]
+        )
+        if (
+            closed and not has_landed
+        ):  # or else only too small to compute, which a gap half-way there shows
             if closed is not newest and abs(closed.position - line.position) < _ON_LINE * step:
                 return line
             return min(line.position, (last.position + closed.position) / 2)
         is_small = last.gap < _SMALL * last.state.problem.mpo.scale
         is_bent = earlier and _linear(earlier[-1], before).position < line.position - _BENT * step
-        has_landed = self._limit < 1 and not last.state.is_resolved
-        has_landed |= any(each.position > target - _ON_LINE * step for each in beyond)
+        has_landed |= self._limit < 1 and not last.state.is_resolved
         if has_landed or (is_bent and (is_small or last.position == self._limit)):
             return self._exponential()
+        if target == self._limit < 1:
+            return (last.position + target) / 2
         return target if target > last.position else None
 
     def _exponential(self) -> Located | float | None:
@@ -194,7 +214,11 @@ def _sample(path: Path, sides: Sides, start: Followed, at: float) -> _Sample | N
         gap = 1 / max(state.correlation_length, 1e-3)
         error = state.energy_error / problem.mpo.scale / gap
     else:
-        gaps = list(Evidence(problem, state.run, problem.goal(state.run.mpo), Outcome.CHI).gaps())
+        gaps = list(
+            Evidence(problem, state.run, problem.goal(state.run.mpo), Outcome.CHI).gaps(
+                _PRECISION * problem.weakest
+            )
+        )
         gap, error, _ = gaps[-1]
         error = max(error, _UNCONVERGED * (gaps[-2:][0].value - gap))
     logger.info("at %.7f: gap %.3g ± %.1g", at, gap * problem.mpo.scale, error * problem.mpo.scale)

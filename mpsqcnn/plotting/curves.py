@@ -72,8 +72,9 @@ def fitted(rows: pd.DataFrame, swept: list[str], placed: Callable[[Array], Array
         places = points[0] + along[:, None] * tangents
     else:
         weights = 1 / np.maximum(np.linalg.norm(bars[distinct], axis=1), _FINEST)
+        degree = 1 + int((weights > 1 / SAME).sum() > 2)  # vague points show no curvature
         spline, _ = make_splprep(
-            points[distinct].T, u=lengths[distinct], w=weights, k=min(count - 1, 2), s=count / 2
+            points[distinct].T, u=lengths[distinct], w=weights, k=degree, s=count / 2
         )
         along = np.linspace(0, lengths[distinct][-1], 2 + int(lengths[-1] / SPACING))
         places, tangents = spline(along).T, spline(along, 1).T

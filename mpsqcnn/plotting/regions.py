@@ -89,9 +89,8 @@ class Regions:
                 middle = curve.points[(len(curve.points) - 1) // 2 :][:2].mean(axis=0) * self._cell
                 axes.annotate(words, tuple(middle), ha="center", va="center", fontsize=7, bbox=_BOX)
         shades = [self._colours[name] for name in self._row_names]
-        axes.scatter(
-            *(self._rows * self._cell).T, s=5, c=shades, edgecolors="black", linewidths=0.25
-        )
+        x, y = (self._rows * self._cell).T
+        axes.scatter(x, y, s=5, c=shades, edgecolors="black", linewidths=0.25)
 
     def legend_handles(self) -> list[Patch | Line2D]:
         handles: list[Patch | Line2D] = [

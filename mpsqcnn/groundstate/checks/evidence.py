@@ -104,8 +104,8 @@ class Evidence:
                 break
         return gap
 
-    def gaps(self) -> Iterator[Gap]:
-        """The same, from ever better copies of the state."""
+    def gaps(self, precision: float = 0.0) -> Iterator[Gap]:
+        """The same from ever better copies of the state, of which the last stops at `precision`."""
         chi = self.state.chi
         yield self.rough_gap
         if chi <= self.glance.state.chi:
@@ -115,7 +115,10 @@ class Evidence:
         yield gap
         if chi <= copy.state.chi:
             return
-        copy, tolerance = self._copy(_STARE, relaxed=True), _LEVEL_TOLERANCE * gap.error
+        copy, tolerance = (
+            self._copy(_STARE, relaxed=True),
+            max(_LEVEL_TOLERANCE * gap.error, precision),
+        )
         levels = map(
             lowest_level,
             *zip(*sides(copy, image, self.problem.plain), strict=True),
