@@ -78,3 +78,16 @@ def legend(canvas, *panels):
             loc="outside lower center",
             ncols=len(entries) if len(entries) < 7 else 4,
         )
+
+
+def textbook(script, name, source, curves=(), points=()):
+    """The picture of a study in dmrg/, with published `curves` and `points` as (x, y) on it."""
+    table = mq.sweep(HERE.parent / "dmrg" / f"{name}.toml", STORE / name, progress=True)
+    print(mq.load_study(STORE / name))
+    canvas = mq.plot(STORE / name)
+    for axes in (axes for axes in canvas.axes if axes.get_title() == "phase"):
+        style = {"color": "#B00020", "scalex": False, "scaley": False, "zorder": 4}
+        drawn = [axes.plot(*curve, "--", marker="", linewidth=1, **style)[0] for curve in curves]
+        drawn += axes.plot(*np.reshape(points, (-1, 2)).T, "+", markersize=7, **style)
+        axes.legend([tuple(drawn)], [source], frameon=True, fontsize=7, loc="upper left")
+    save(script, canvas, rows=table, transitions=pd.DataFrame(table.attrs["transitions"]))
