@@ -73,7 +73,9 @@ def crossed(branches: Branches, tolerance: float) -> Finding:
             is_phase = chi >= FIRST_CHI and crossing.state.is_resolved
             if branches.are_lost and found:
                 break
-            if branches.are_lost or is_phase or strays == _MOST_STRAYS:
+            if branches.are_lost:  # they cross near one edge of a phase that neither describes
+                return Doubt((guess + 0.5) / 2)
+            if is_phase or strays == _MOST_STRAYS:
                 return Doubt(guess)
             continue
         if found and not crossing.jump and stages[-1].crossing.jump:

@@ -73,9 +73,11 @@ def edge(path: Path, gapped: InfiniteMPS, gapless: InfiniteMPS, tolerance: float
         return found or Doubt()
     start, rival = min(rivals, key=lambda pair: pair[1].energy)
     level = _LEVEL * problem.mpo.scale
-    if sharp and abs(rival.energy - own.energy) < level:  # as where a ferromagnet turns over
+    is_exact = sharp and sharp.uncertainty < _LEVEL and abs(rival.energy - own.energy) < level
+    if sharp and is_exact:  # as where a ferromagnet turns into the plane
         return sharp._replace(kind=FIRST_ORDER, method="the gap closes where the energies cross")
-    if rival.energy - _HOPE * rival.energy_error > own.energy:
+    # Solitons hardly repel, so where one costs nothing, many are about as low. That is no crossing.
+    if rival.energy + (level if sharp else -_HOPE * rival.energy_error) > own.energy:
         return found or Doubt()
     first = crossed(Branches(path, sides, (walk.clear[0].state, start)), tolerance)
     if isinstance(first, Located) and first.kind == FIRST_ORDER:
@@ -173,7 +175,7 @@ class _Walk:
             closed and not has_landed
         ):  # or else only too small to compute, which a gap half-way there shows
             if closed is not newest and abs(closed.position - line.position) < _ON_LINE * step:
-                return line
+                return line._replace(may_reopen=True)
             return min(line.position, (last.position + closed.position) / 2)
         is_small = last.gap < _SMALL * last.state.problem.mpo.scale
         is_bent = earlier and _linear(earlier[-1], before).position < line.position - _BENT * step

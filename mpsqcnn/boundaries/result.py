@@ -7,7 +7,10 @@ FIRST_ORDER, CONTINUOUS, BKT, UNRESOLVED = "first-order", "continuous", "BKT", "
 
 
 class Located(NamedTuple):
-    """A transition. `method` says in words where the position and its uncertainty come from."""
+    """A transition. `method` says in words where the position and its uncertainty come from.
+
+    `may_reopen` marks a gap that closes as at a critical point, beyond which another may open.
+    """
 
     position: float
     uncertainty: float
@@ -15,6 +18,7 @@ class Located(NamedTuple):
     method: str
     central_charge: float = nan
     central_charge_error: float = nan
+    may_reopen: bool = False
 
 
 class Doubt(NamedTuple):

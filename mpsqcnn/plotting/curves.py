@@ -3,6 +3,7 @@
 Lengths are in cells of the grid.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
@@ -17,6 +18,7 @@ SPACING = 0.03  # of the places along a curve
 SAME = 0.1  # two transitions this close say nothing about a boundary's direction
 _FINEST = 5e-3  # an uncertainty that no picture shows
 _MEETING = 2.5  # the furthest that two ends of one junction are apart
+_MOST_PHASES = 4  # that meet in one point
 _BEYOND = 1.0  # by which a loose end runs on, to leave the picture
 _PULL = 0.03  # of a junction towards the ends, against their directions, which may be parallel
 
@@ -86,7 +88,7 @@ def fitted(rows: pd.DataFrame, swept: list[str], placed: Callable[[Array], Array
 
 
 def joined(curves: Sequence[Curve], is_inside: Callable[[Array], bool]) -> list[Curve]:
-    """Ends that border the same three phases meet in one junction. Others may leave the picture."""
+    """Ends that share their phases meet in one junction. Others may leave the picture."""
     loose = {(k, end) for k in range(len(curves)) for end in (0, -1)}
     found = list(curves)
     for ends in sorted(_junctions(curves, is_inside), key=lambda e: (-len(e), _span(curves, e))):
@@ -106,18 +108,23 @@ _Ends = tuple[tuple[int, int], ...]
 
 
 def _junctions(curves: Sequence[Curve], is_inside: Callable[[Array], bool]) -> Iterator[_Ends]:
-    ends = [(k, end) for k, c in enumerate(curves) for end in (0, -1) if is_inside(c.places[end])]
-    pairs = [pair for pair in combinations(ends, 2) if _may_meet(curves, pair)]
-    yield from pairs
-    for first, second in combinations(pairs, 2):
-        if first[0] == second[0] and _may_meet(curves, trio := (*first, second[1])):
-            yield trio
+    ends = [
+        (k, end)
+        for k, c in enumerate(curves)
+        for end in (0, -1)
+        if is_inside(c.places[end] + SAME * c.way_out(end))
+    ]
+    groups: list[_Ends] = [(end,) for end in ends]
+    for _ in range(_MOST_PHASES - 1):
+        larger = ((*group, end) for group in groups for end in ends if end > group[-1])
+        groups = [group for group in larger if _span(curves, group) < _MEETING]
+        yield from (group for group in groups if _may_meet(curves, group))
 
 
 def _may_meet(curves: Sequence[Curve], ends: _Ends) -> bool:
-    """Whether they are of different curves, around three phases at most, and face each other."""
-    names = {name for k, _ in ends for name in curves[k].names}
-    if len({k for k, _ in ends}) < len(ends) or len(names) > 3 or _span(curves, ends) > _MEETING:
+    """Whether they are of different curves, go round their phases in turn, and face each other."""
+    uses = Counter(name for k, _ in ends for name in curves[k].names)
+    if len({k for k, _ in ends}) < len(ends) or len(uses) > len(ends) + 1 or max(uses.values()) > 2:
         return False
     junction = _intersection(curves, ends)
     return all((junction - curves[k].places[e]) @ curves[k].way_out(e) > -SAME for k, e in ends)

@@ -166,7 +166,7 @@ class Chart:
     ) -> PolyCollection:
         """By default each point fills its own cell."""
         polygons = polygons or list(self._cells)
-        cells = PolyCollection(polygons, edgecolors="face", linewidths=0.3, **colouring)
+        cells = PolyCollection(polygons, edgecolors="face", linewidths=0.5, **colouring)
         axes.add_collection(cells, autolim=False)
         if self._regions:
             self._regions.outline(axes, self._frame(axes))

@@ -23,6 +23,7 @@ from mpsqcnn.plotting.style import KINDS, charge_words, phase_colours
 
 _OFFSET = SPACING / 6  # of a mark from its boundary
 _OVERRULED = 1.5  # a row this near to a boundary is left to it, unless that would mislabel it
+_BESIDE = 0.4  # of a boundary's words from it
 _FAR = 10  # times the picture's size: marks that close the outermost cells
 _BAND: dict[str, Any] = {"facecolor": "white", "alpha": 0.45, "linewidth": 0}
 _DOT: dict[str, Any] = {"color": "black", "mfc": "white", "markersize": 2.5, "mew": 0.6}
@@ -86,8 +87,9 @@ class Regions:
         for curve, words in zip(self._curves, self._charges, strict=True):
             axes.plot(*(curve.points * self._cell).T, "o", **_DOT)[0].set_clip_path(frame)
             if words and len(curve.points) > 1:
-                middle = curve.points[(len(curve.points) - 1) // 2 :][:2].mean(axis=0) * self._cell
-                axes.annotate(words, tuple(middle), ha="center", va="center", fontsize=7, bbox=_BOX)
+                middle = len(curve.places) // 2
+                place = (curve.places[middle] + _BESIDE * curve.normals[middle]) * self._cell
+                axes.annotate(words, tuple(place), ha="center", va="center", fontsize=7, bbox=_BOX)
         shades = [self._colours[name] for name in self._row_names]
         x, y = (self._rows * self._cell).T
         axes.scatter(x, y, s=5, c=shades, edgecolors="black", linewidths=0.25)

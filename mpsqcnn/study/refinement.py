@@ -16,6 +16,7 @@ _UNNAMED = "unresolved", "gapless"  # names that do not say which phase it is
 _MOST_DOUBTS = 3  # points solved in turn, after which following the branches is given up
 _GAPLESS_HALVINGS = 2  # each point is dear, and near such a boundary its name is the least sure
 _CENTRAL = 0.1  # of a bracket: a point nearer to its end would hardly shorten it
+_JUST_BEYOND = 0.3  # of the way from a critical point to a gapless row, where a gap is looked for
 _BRACKET = Located(0.5, 0.5, UNRESOLVED, "between two solved points")
 _JUMP = 1e-3  # an infidelity per site below which neighbours are in one phase
 
@@ -71,6 +72,9 @@ class Transition(NamedTuple):
         offset, scale = _placed(self.segment, line)
         position, half = ((low + high) / 2 - offset) / scale, (high - low) / 2 / scale
         return self._replace(found=self.found._replace(position=position, uncertainty=half))
+
+    def with_rows(self, before: Row, after: Row) -> Transition:
+        return self._replace(segment=self.segment._replace(rows=(before, after)))
 
     def reversed(self) -> Transition:
         start, end, rows = self.segment
@@ -150,34 +154,54 @@ def _searches(
             if inside or is_jump or ends[0].phase != ends[1].phase:
                 yield _between_gapped(ends[0], inside, ends[1], tolerance, doubts)
         elif ends and inside:
-            yield _edge(ends[0], inside if first >= 0 else inside[::-1])
+            yield _edge(ends[0], inside if first >= 0 else inside[::-1], tolerance, doubts)
         yield from _between_gapless(inside)
 
 
 def _between_gapped(
     low: Row, inside: Sequence[Row], high: Row, tolerance: float, doubts: int
 ) -> Search:
-    segment, found = _segment(low, high), Doubt()
+    segment, differ = _segment(low, high), low.phase != high.phase
+    found: Finding = Doubt() if differ else None
     if low.can_follow and doubts <= _MOST_DOUBTS:
         found = yield segment
     if isinstance(found, Located):
         return [Transition(segment, found)]
     is_closed = any(row.label == "gapless" for row in inside)
-    if inside and low.can_follow:
-        first, last = (yield from _edge(low, inside)), (yield from _edge(high, inside[::-1]))
+    if inside and low.can_follow and (is_closed or (found and differ)):
+        first = yield from _edge(low, inside, tolerance, doubts)
+        last = yield from _edge(high, inside[::-1], tolerance, doubts)
         if first and last:
-            return _in_order(first[0], last[0], segment, is_closed)
-    is_open = isinstance(found, Doubt) and (low.phase != high.phase or doubts < _MOST_DOUBTS)
-    if is_open and not inside and dist(low.point, high.point) > 2 * tolerance:
+            inner = yield from _around(first[-1], last[0], segment, is_closed, tolerance)
+            return first[:-1] + inner + last[1:]
+    if found and not inside and dist(low.point, high.point) > 2 * tolerance:
         share = min(max(found.position, _CENTRAL), 1 - _CENTRAL)
         middle = yield between(low.point, high.point, share)
-        transitions = []
-        for search in _searches(
-            [low, middle, high], tolerance, {low.point, middle.point}, doubts + 1
-        ):
-            transitions += yield from search
-        return transitions
-    return [_bracket(low, high)] if is_closed or (is_open and low.phase != high.phase) else []
+        return (yield from _again([low, middle, high], tolerance, doubts))
+    return [_bracket(low, high)] if is_closed or (found and differ) else []
+
+
+def _again(rows: Sequence[Row], tolerance: float, doubts: int) -> Search:
+    """Search a stretch in which one more point has been solved."""
+    line, transitions = sorted(set(rows)), []
+    for search in _searches(line, tolerance, {row.point for row in line}, doubts + 1):
+        transitions += yield from search
+    return transitions
+
+
+def _around(
+    first: Transition, last: Transition, whole: Segment, is_closed: bool, tolerance: float
+) -> Search:
+    """If no row between two edges has a name, the point that is furthest from both may get one."""
+    if not is_closed and first.point < last.point and dist(first.point, last.point) > 2 * tolerance:
+        middle = yield between(first.point, last.point, 0.5)
+        if middle.label == "gapless":
+            first, last = (
+                first.with_rows(first.segment.rows[0], middle),
+                last.with_rows(middle, last.segment.rows[1]),
+            )
+            is_closed = True
+    return _in_order(first, last, whole, is_closed)
 
 
 def _in_order(
@@ -191,20 +215,22 @@ def _in_order(
     return [merged.within(whole, max(min(a, c), 0), min(max(b, d), 1))]
 
 
-def _edge(gapped: Row, beyond: Sequence[Row]) -> Search:
+def _edge(gapped: Row, beyond: Sequence[Row], tolerance: float, doubts: int) -> Search:
     """The end of a gapped phase, towards the rows that follow it."""
     gapless = [row for row in beyond if row.label == "gapless"]
     other = (gapless or beyond)[0]
-    segment, found = _segment(gapped, other), None
-    if gapped.can_follow and other.can_follow:
-        found = yield segment
     named = next((row for row in gapless if row.name not in _UNNAMED), other)
-    segment = segment._replace(rows=(gapped, named))
+    found = (yield _segment(gapped, other)) if gapped.can_follow and other.can_follow else None
     if not isinstance(found, Located):
-        transitions = [Transition(segment, _BRACKET)] if gapless else []
-    else:
-        transitions = [Transition(segment, found)]
-    return [each if gapped.point < other.point else each.reversed() for each in transitions]
+        if not gapless:
+            return []
+        found = _BRACKET
+    if found.may_reopen and found.position + 2 * found.uncertainty < 1 and doubts < _MOST_DOUBTS:
+        share = found.position + _JUST_BEYOND * (1 - found.position)
+        if (middle := (yield between(gapped.point, other.point, share))).is_gapped:
+            return (yield from _again([gapped, middle, other, named], tolerance, doubts))
+    transition = Transition(Segment(gapped.point, other.point, (gapped, named)), found)
+    return [transition if gapped.point < other.point else transition.reversed()]
 
 
 def _between_gapless(rows: Sequence[Row]) -> Iterator[Search]:
@@ -237,8 +263,7 @@ def _joined(transitions: Sequence[Transition], line: Sequence[Row]) -> Iterator[
     """A row exactly at a first-order transition may have a name of its own, but is no phase."""
     earlier = None
     for transition in sorted(transitions, key=lambda each: each.point):
-        rows = [_beyond(transition, line, side) for side in (0, 1)]
-        widened = transition._replace(segment=transition.segment._replace(rows=(rows[0], rows[1])))
+        widened = transition.with_rows(*(_beyond(transition, line, side) for side in (0, 1)))
         if widened.segment.rows != earlier:
             yield widened
         earlier = widened.segment.rows

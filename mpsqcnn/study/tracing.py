@@ -22,7 +22,9 @@ def traced(
 ) -> list[Boundary]:
     """Each boundary in order along it, with one phase always before. `steps` are the grid's."""
     oriented = [
-        each if _phases(each) == sorted(_phases(each)) else each.reversed() for each in transitions
+        each if _phases(each) == sorted(_phases(each)) else each.reversed()
+        for each in transitions
+        if not _is_at_gapless_row(each)
     ]
     boundaries = [
         boundary
@@ -46,6 +48,13 @@ def traced(
 
 def _phases(transition: Transition) -> list[tuple[str, str]]:
     return [row.phase for row in transition.segment.rows]
+
+
+def _is_at_gapless_row(transition: Transition) -> bool:
+    """A row that a boundary runs through is critical, and is no region of its own."""
+    found, sides = transition.found, enumerate(transition.segment.rows)
+    at_row = (abs(found.position - k) <= found.uncertainty for k, r in sides if not r.is_gapped)
+    return found.kind == CONTINUOUS and any(at_row)
 
 
 def _joined(transitions: Sequence[Transition], steps: Array) -> list[Boundary]:

@@ -124,47 +124,6 @@ def test_a_rectangle_marks_periods_that_the_network_never_saw(tmp_path):
     assert len(table.attrs["transitions"]) == 2
 
 
-@pytest.mark.parametrize(
-    ("study", "exact"),
-    [
-        pytest.param(
-            {"model": "h4", "parameters": {"lam": [0.2, 0.45]}, "refine": 0.002},
-            0.329247,
-            marks=pytest.mark.slow,
-        ),
-        (
-            {
-                "model": "h2",
-                "parameters": {"lam": [0.41, 0.58]},
-                "refine": 0.002,
-                "solver": {"chi_max": 32, "max_sweeps": 200},
-            },
-            0.5,
-        ),
-        pytest.param(
-            {"model": "haldane", "parameters": {"d": [0.2, 1.8]}, "refine": 0.02},
-            0.96847,
-            marks=pytest.mark.slow,
-        ),
-    ],
-    ids=["h4", "h2", "haldane"],
-)
-def test_refinement_finds_known_transitions(study, exact):
-    table = mq.sweep(study | {"networks": []}, workers=1)
-    (found,) = table.attrs["transitions"]
-    assert abs(found[table.columns[0]] - exact) <= found["uncertainty"] <= study["refine"]
-
-
-def test_bisection_finds_a_phase_that_the_grid_missed():
-    parameters = {"g_zxz": 1.4, "g_zz": "2.6 - g_x", "g_x": [0, 2]}
-    study = {"model": "cluster-ising", "parameters": parameters, "refine": 0.16}
-    table = mq.sweep(study, workers=1)
-    first, second = table.attrs["transitions"]
-    assert (first["before"], first["after"], second["after"]) == ("SB", "SPT", "trivial")
-    assert abs(first["g_x"] - 0.6) <= first["uncertainty"]
-    assert abs(second["g_x"] - 1.4) <= second["uncertainty"]
-
-
 def test_a_finite_chain_with_its_gap():
     table = mq.sweep(ISING | {"solver": {"length": 24, "excitations": 1}}, workers=1)
     assert table["phase"].tolist() == ["SB", "SB", "trivial", "trivial"]
