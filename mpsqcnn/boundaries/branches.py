@@ -13,6 +13,8 @@ from mpsqcnn.states.infinite import InfiniteMPS
 
 _SAME_ENERGY = 1e-11  # in units of H's scale: two states that only rounding tells apart
 _MOST_PROBES = 24  # at one χ: enough to halve a path down to 1e-7
+_DEAR_CHI, _FEW_PROBES = 20, 4  # from there on, the crossing is where the last χ put it or is lost
+_MOST_WORK = 12  # in units of `Run.work`; each χ costs twice as much as all before it
 _MOST_FAILURES = 4  # probes that do not settle
 _MERGED = 1e-2  # in a density matrix: two like phases that are this close have no boundary
 _NEAR = 4  # times the resolution: a branch this far beyond the crossing is still a good start
@@ -52,7 +54,7 @@ class Branches:
 
     def __init__(self, path: Path, sides: Sides, states: tuple[Followed, Followed]) -> None:
         self.path, self.sides, self.states = path, sides, list(states)
-        self._signatures, self._failures = list(sides.ends), 0
+        self._signatures, self._failures, self._work = list(sides.ends), 0, 0.0
         # A symmetric state holds n ordered ones in the ordered phase, and one in its own. So with
         # √n times their χ it is the lower on its own side only, and the two cross half-way.
         kept = [1 if sides.is_last_gapless else int(end.kept.sum()) for end in sides.ends]
@@ -63,6 +65,11 @@ class Branches:
         """Whether they keep finding no minimum, as when the true state fits neither one's cell."""
         return self._failures >= _MOST_FAILURES
 
+    @property
+    def is_spent(self) -> bool:
+        """Whether the next χ would take a minute or more."""
+        return self._work > _MOST_WORK
+
     def crossing(
         self, chi: int, guess: float, reach: float, resolution: float
     ) -> Crossing | Stray | None:
@@ -71,15 +78,15 @@ class Branches:
         The crossing is expected within `reach` of `guess`. None means that the branches are one.
         """
         bounds, at = [0.0, 1.0], guess
-        for _ in range(_MOST_PROBES):
+        for _ in range(_MOST_PROBES if chi < _DEAR_CHI else _FEW_PROBES):
             lower, side, step, jump = self._probe(at, chi, _NEAR * resolution)
-            if side is None or self.are_lost:
+            if side is None or self.are_lost or self._work > 3 * _MOST_WORK:
                 return Stray(at, lower)
             branches, (first, last) = (self.states[0], self.states[1]), self._signatures
             if step is None and self.sides.are_alike and first.distance(last) < _MERGED:
                 return None
             if step is not None and abs(step) < resolution:
-                return Crossing(chi, min(max(at + step, 0), 1), abs(step), jump, branches)
+                return Crossing(chi, min(max(at + step, 0.0), 1.0), abs(step), jump, branches)
             bounds[side] = at
             low, high = bounds
             if step is not None and low < at + step < high:
@@ -88,8 +95,8 @@ class Branches:
                 at = min(max((low + high) / 2, at - reach), at + reach)
                 reach *= 2
             else:
-                break
-        return Crossing(chi, (low + high) / 2, (high - low) / 2, 0.0, branches)
+                return Crossing(chi, (low + high) / 2, (high - low) / 2, 0.0, branches)
+        return Crossing(chi, at, min(high - low, reach), 0.0, branches)
 
     def _probe(self, at: float, chi: int, near: float) -> _Probe:
         problem = self.path.problem(at)
@@ -105,6 +112,7 @@ class Branches:
         lower = int(self.shares[1] < self.shares[0] if is_tie else excess > 0)
         probe, is_settled = _Probe(found[lower], sides[lower]), all(f.is_settled for f in found)
         self._failures += not is_settled
+        self._work += sum(each.run.sweeps * each.run.work(each.chi) for each in found)
         if sides == [0, 1] and is_settled:
             jump = self.path.slope(found[0], at) - self.path.slope(found[1], at)
             probe = probe._replace(step=-excess / jump, jump=jump) if jump > 0 else probe

@@ -5,6 +5,7 @@ falls as ξ^(−x), with x the dimension of the operator that opens the gap, and
 """
 
 from collections.abc import Sequence
+from itertools import takewhile
 from math import hypot, inf, nan, sqrt
 from typing import NamedTuple
 
@@ -62,7 +63,7 @@ def crossed(branches: Branches, tolerance: float) -> Finding:
     stages, strays = list[_Stage](), 0
     found: Located | None = None
     guess, window, bonds = 0.5, 0.5, _bonds(branches)
-    for chi in bonds:
+    for chi in takewhile(lambda _: not branches.is_spent, bonds):
         resolution = min(max(window, _FINEST) / 2, _FIRST_RESOLUTION)
         crossing = branches.crossing(chi, guess, window, resolution)
         if crossing is None:

@@ -158,7 +158,7 @@ def _decay_length(chain: FiniteMPS) -> float:
 
 def affordable_bonds(run: UniformRun) -> list[int]:
     """The χ of a series, as far as they are not dear for this kind of state."""
-    return [chi for chi in _BONDS if not run.is_dear(chi)]
+    return [chi for chi in _BONDS if run.work(chi) <= 1]
 
 
 def settle(run: UniformRun, problem: Problem, length: float) -> bool:

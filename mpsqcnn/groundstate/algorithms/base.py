@@ -84,11 +84,11 @@ class Run[State: (UniformMPS, OpenMPS)]:
     def energy(self) -> float:
         return self.environments.energy
 
-    def is_dear(self, chi: int) -> bool:
-        """Whether one iteration of an infinite chain would take seconds at this χ."""
+    def work(self, chi: int) -> float:
+        """That of one iteration of an infinite chain at this χ. From 1 on it takes seconds."""
         work = len(self.state) * (1 if self.mpo.is_real else 3) / (self.mpo.order or 1) ** 2
         work = work * (not self.mpo.has_u1) + _TAIL_WORK * self.mpo.plain.has_tails
-        return work * chi**3 > _DENSE_WORK
+        return work * chi**3 / _DENSE_WORK
 
     def shorten(self, cell: int | None, tolerance: float = ALIKE) -> None:
         """Move to the shortest multiple of `cell`, or of H's, that the state repeats in."""

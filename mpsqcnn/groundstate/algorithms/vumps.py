@@ -69,7 +69,7 @@ def _grown(run: Run[UniformMPS], goal: Goal) -> Outcome:
             return Outcome.CRITICAL
         wandering = (wandering + 1) * (widened and _is_far(run, goal))
         # ξ would pass the limit at twice the χ, and to watch it do so can take many minutes.
-        is_bound_to = 2 * length > goal.max_correlation_length and run.is_dear(2 * run.state.chi)
+        is_bound_to = 2 * length > goal.max_correlation_length and run.work(2 * run.state.chi) > 1
         if wandering and is_bound_to:
             return Outcome.CRITICAL
         if (wandering == _WANDERING or run.gradient > _LOST) and goal.max_sweeps == inf:

@@ -31,7 +31,8 @@ _SUCCESSES = 20  # in a row with nothing new; a larger group would hide with a c
 _MOST_STARTS = 2048
 _MOST_COMPONENTS = 1000  # beyond this, as for a classical Potts chain of 7 states, the count stops
 _MOST_MODULATED = 128  # the same on a longer period, where only local symmetries are so many
-_LONGER_PERIODS = {6: 3, 4: 4}  # each with the span of the terms that can bring it about
+_LONGER_PERIODS = 6, 4
+_LEAST_SPAN = 3  # of the terms that can bring those about
 
 
 class Operation(NamedTuple):
@@ -85,8 +86,8 @@ def symmetry_group(mpos: Sequence[MPO], modulated: bool = True) -> SymmetryGroup
     """
     with one_blas_thread():
         best, span = _Finder(Equations(mpos), _MOST_COMPONENTS), max(mpo.span for mpo in mpos)
-        for period, needed in _LONGER_PERIODS.items():
-            if modulated and span >= needed and best.count < _MOST_MODULATED:
+        for period in _LONGER_PERIODS:
+            if modulated and span >= _LEAST_SPAN and best.count < _MOST_MODULATED:
                 longer = _Finder(Equations(mpos, period), _MOST_MODULATED)
                 if best.count < longer.count < _MOST_MODULATED and not longer.has_local(span):
                     best = longer
