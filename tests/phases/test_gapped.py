@@ -113,6 +113,7 @@ def test_bare_tensors_have_no_hamiltonian_to_be_named_by():
         ({"ZZZ": -1, "X": -0.3}, "4-fold ferromagnet", 4),
         ({"ZZZZ": -1, "X": -0.3}, "8-fold ferromagnet", 8),
         ({"ZIIZ": -1, "X": -0.3}, "8-fold ferromagnet", 8),
+        ({"ZXZ": -1, "XX": -1.6}, "ferromagnet", 2),
         ({"YXY": -2, "ZXXY": 0.2}, "SPT", 1),
     ],
 )
