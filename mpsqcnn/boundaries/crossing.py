@@ -30,6 +30,7 @@ from mpsqcnn.states.infinite import InfiniteMPS
 _LEAST_CHI, _FIRST_RESOLUTION = 4, 0.02
 _FITTED = 4  # stages, which span a factor of 3 in χ
 _MOST_STRAYS = 4  # stages in a row: a state that only a small χ favours is gone by then
+_MOST_MISSES = 2  # the same, once there is a result to fall back on
 _STEADY = 0.04  # of the jump, as χ doubles; at a continuous transition it loses a third or more
 _LONG = 45  # sites: a first-order transition with a longer ξ passes for a continuous one
 _LONG_ENOUGH = 15  # the same, where χ is ample or the position far better than was asked for
@@ -68,19 +69,19 @@ def crossed(branches: Branches, tolerance: float) -> Finding:
         crossing = branches.crossing(chi, guess, window, resolution)
         if crossing is None:
             return None
+        if found and (isinstance(crossing, Stray) or crossing.jump == 0 < stages[-1].crossing.jump):
+            # One χ may cut a multiplet badly. Twice in a row, the iteration has met its limit.
+            if (strays := strays + 1) == _MOST_MISSES or branches.are_lost:
+                break
+            continue
         guess = crossing.position
         if isinstance(crossing, Stray):
-            strays += 1
-            is_phase = chi >= FIRST_CHI and crossing.state.is_resolved
-            if branches.are_lost and found:
-                break
             if branches.are_lost:  # they cross near one edge of a phase that neither describes
                 return Doubt((guess + 0.5) / 2)
-            if is_phase or strays == _MOST_STRAYS:
+            is_phase = chi >= FIRST_CHI and crossing.state.is_resolved
+            if (strays := strays + 1) == _MOST_STRAYS or is_phase:
                 return Doubt(guess)
             continue
-        if found and not crossing.jump and stages[-1].crossing.jump:
-            break  # the iteration has met its limit, and a larger χ would only be slower
         stages.append(_stage(crossing, stages))
         window, strays = stages[-1].window, 0
         logger.info(

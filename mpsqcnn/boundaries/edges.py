@@ -35,6 +35,8 @@ _LOCAL = 4  # a ratio of two gaps beyond which their rate is not that at either
 # Bounds on (σ, W over H's scale). σ is ½, unless SU(2) holds the flow on its separatrix.
 _GENERIC, _ON_SEPARATRIX = ((0.5, 3), (0.5, 200)), ((0.6, 5), (1.0, 10))
 _SU2 = 3  # generators
+_VELOCITY = 3  # in units of H's scale: the usual gap times ξ
+_STILL_TO_FALL = 0.65  # of 1/ξ's fall as χ doubles: all that is left of it where c = 1
 _DISTINCT = 0.05  # in a density matrix: more than two rough states of one phase differ by
 _HOPE = 3  # times its estimated error, by which a gapless state's energy may yet fall
 _LEVEL = 1e-6  # of H's scale: two energies that a gap's error does not tell apart
@@ -92,12 +94,9 @@ def _rivals(
 
     It is taken with its charges, which keep it apart, and without, which costs a small χ less.
     """
-    free = (
-        []
-        if own.problem.sector
-        else [disturbed(gapless.with_cell(2 - (gapless.cell > 1)), own.problem.rng)]
-    )
-    for state in gapless, *free:
+    # On one site it could not stagger.
+    free = disturbed(gapless.with_cell(1 if gapless.cell > 1 else 2), own.problem.rng)
+    for state in (gapless,) if own.problem.sector else (gapless, free):
         start = next(embeddings(state, path.generic)).moved(path.problem(1), _RIVAL_CHI)
         rival = start.moved(own.problem, _RIVAL_CHI)
         distance = sides.signature(rival.state).distance(sides.signature(own.state))
@@ -163,22 +162,20 @@ class _Walk:
             found = _linear(last, closed)
             is_close = abs(closed.gap) < closed.error or found.uncertainty < tolerance
             return found if is_close or abs(newest.gap) < newest.error else found.position
-        if last.state.is_resolved and self._limit < min(line.position + _ON_LINE * step, 1):
+        is_bent = earlier and _linear(earlier[-1], before).position < line.position - _BENT * step
+        is_lost_there = self._limit < min(line.position + _ON_LINE * step, 1)
+        if earlier and not is_bent and is_lost_there and last.state.is_resolved:
             self._line = line  # the state falls apart as soon as it is unstable
             if line.uncertainty < tolerance:
                 return line
-        has_landed = any(
-            each.position > target - _ON_LINE * step
-            for each in beyond[: beyond.index(closed) if closed else None]
-        )
-        if (
-            closed and not has_landed
-        ):  # or else only too small to compute, which a gap half-way there shows
+        still_open = beyond[: beyond.index(closed)] if closed else beyond
+        has_landed = any(each.position > target - _ON_LINE * step for each in still_open)
+        if closed and not has_landed:
+            # It may only be too small to compute, which a gap half-way there shows.
             if closed is not newest and abs(closed.position - line.position) < _ON_LINE * step:
                 return line._replace(may_reopen=True)
             return min(line.position, (last.position + closed.position) / 2)
         is_small = last.gap < _SMALL * last.state.problem.mpo.scale
-        is_bent = earlier and _linear(earlier[-1], before).position < line.position - _BENT * step
         has_landed |= self._limit < 1 and not last.state.is_resolved
         if has_landed or (is_bent and (is_small or last.position == self._limit)):
             return self._exponential()
@@ -200,7 +197,7 @@ class _Walk:
             for power, width in bounds
         )
         method = "the gap closes exponentially, so the uncertainty is wide"
-        return Located((near + far) / 2, (far - near) / 2, BKT, method, 1.0)
+        return Located((near + far) / 2, (far - near) / 2, BKT, method, 1.0, may_reopen=True)
 
 
 def _sample(path: Path, sides: Sides, start: Followed, at: float) -> _Sample | None:
@@ -213,8 +210,10 @@ def _sample(path: Path, sides: Sides, start: Followed, at: float) -> _Sample | N
     if not (state.is_settled and sides.signature(state.state).matches(sides.ends[0])):
         return None
     if problem.sector:
-        gap = 1 / max(state.correlation_length, 1e-3)
-        error = state.energy_error / problem.mpo.scale / gap
+        coarse = state.moved(problem, state.chi // 2 + 1)
+        fine, rough = (_VELOCITY / max(each.correlation_length, 1e-3) for each in (state, coarse))
+        error = abs(rough - fine) * _STILL_TO_FALL / 2
+        gap = fine - 2 * error
     else:
         gaps = list(
             Evidence(problem, state.run, problem.goal(state.run.mpo), Outcome.CHI).gaps(

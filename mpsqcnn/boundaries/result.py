@@ -9,7 +9,7 @@ FIRST_ORDER, CONTINUOUS, BKT, UNRESOLVED = "first-order", "continuous", "BKT", "
 class Located(NamedTuple):
     """A transition. `method` says in words where the position and its uncertainty come from.
 
-    `may_reopen` marks a gap that closes as at a critical point, beyond which another may open.
+    `may_reopen` marks a gap that may close at a single point, with another gapped phase beyond.
     """
 
     position: float

@@ -23,6 +23,7 @@ _MOST_WIDENINGS = 4  # each at least doubles a bond that has use for it
 _FAR_LEVEL = 4  # in units of the scale: a state that only longer terms reach
 _RESOLVED = 3e-3  # truncation's energy times ξ²; a critical state's is ten times that or more
 _CLOSE = 1e-8  # a weight that makes the first environments good enough to compare energies in
+_STILL = 1e-3  # of the weakest coupling: a gradient that only the last Schmidt states leave
 _FULL = 0.85  # of χ: a bond stops short of it by the size of a multiplet
 
 
@@ -94,7 +95,7 @@ class Followed:
             is_settled = settle(run, problem, length)
             if run.state.chi <= earlier:
                 break
-        return Followed(run, problem, is_settled)
+        return Followed(run, problem, is_settled or run.gradient < _STILL * problem.weakest)
 
 
 def embeddings(state: InfiniteMPS, problem: Problem) -> Iterator[Followed]:

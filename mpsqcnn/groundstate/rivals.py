@@ -12,6 +12,7 @@ from mpsqcnn.groundstate.algorithms.dmrg import DMRG, FIRST_CHI
 from mpsqcnn.groundstate.algorithms.vumps import VUMPS
 from mpsqcnn.groundstate.blocks.conversion import approximate_state
 from mpsqcnn.groundstate.blocks.states import UniformMPS
+from mpsqcnn.groundstate.checks.images import same_look
 from mpsqcnn.groundstate.checks.variance import promise, variance
 from mpsqcnn.groundstate.problem import Problem
 
@@ -19,6 +20,7 @@ SAME_ENERGY = 1e-9  # per site, in units of the scale: a little above what trunc
 _ROUGH_ERROR = 1e-6  # the same: what a rough run may be above its minimum
 _WRONG_CELL = 0.3  # a gradient that iDMRG leaves only if the chain does not repeat in its cell
 _MORE_SCREENINGS, _SHORT_CELL = 2, 6  # a longer cell has had as many updates in its first
+_NEIGHBOURLY = 0.1  # in the norm of a density matrix: a step of a grid, and not another phase
 _LAST_CHI = 64  # a rival that has not got lower by then is not waited for
 
 UniformRun = Run[UniformMPS]
@@ -95,9 +97,8 @@ def tied(runs: Iterable[UniformRun], best: UniformRun) -> Iterator[UniformRun]:
 
 def is_near(first: UniformRun, second: UniformRun) -> bool:
     """Whether two states are on one branch, as those of neighbouring points may be."""
-    states = [approximate_state(run.state, run.mpo) for run in (first, second)]
-    views = [state.local_views(2, range(lcm(*(s.cell for s in states)))) for state in states]
-    return bool(abs(views[0] - views[1]).max() < ALIKE)
+    own, other = (approximate_state(run.state, run.mpo) for run in (first, second))
+    return same_look(own, other, _NEIGHBOURLY)
 
 
 def local_spectra(run: UniformRun) -> Array:

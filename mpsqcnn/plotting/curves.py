@@ -98,7 +98,9 @@ def joined(curves: Sequence[Curve], is_inside: Callable[[Array], bool]) -> list[
             for k, end in ends:
                 found[k] = found[k].extended(end, junction)
     for k, end in sorted(loose):
-        target = curves[k].places[end] + _BEYOND * curves[k].way_out(end)
+        places = found[k].places  # a lone point has no direction but that from its junction
+        way = curves[k].way_out(end) if curves[k].places[2:].size else places[end] - places[~end]
+        target = places[end] + _BEYOND * way / np.linalg.norm(way)
         if not is_inside(target):
             found[k] = found[k].extended(end, target)
     return found

@@ -50,7 +50,7 @@ class Triangle(Table):
 
 
 class Grid:
-    """`lines` lists the runs of neighbouring points, along each direction."""
+    """`lines` lists the runs of neighbouring points, along two directions and every side."""
 
     def __init__(self, parameters: Mapping[str, Any], triangle: Triangle | None) -> None:
         self.names = [
@@ -147,4 +147,4 @@ def _triangle(triangle: Triangle) -> tuple[list[Point], list[list[Point]]]:
 
     rows = [[point(i, j) for j in range(steps + 1 - i)] for i in range(steps + 1)]
     columns = [[point(i, j) for i in range(steps + 1 - j)] for j in range(steps + 1)]
-    return [point for row in rows for point in row], rows + columns
+    return [point for row in rows for point in row], [*rows, *columns, [row[-1] for row in rows]]

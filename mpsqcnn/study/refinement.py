@@ -6,17 +6,18 @@ searched, so that the runner can take all searches forward together and in paral
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from itertools import groupby, pairwise
-from math import dist
+from math import dist, inf
 from typing import Any, NamedTuple
 
-from mpsqcnn.boundaries.result import FIRST_ORDER, UNRESOLVED, Doubt, Finding, Located
+from mpsqcnn.boundaries.result import BKT, FIRST_ORDER, UNRESOLVED, Doubt, Finding, Located
 from mpsqcnn.study.grid import Point, between
 
 _UNNAMED = "unresolved", "gapless"  # names that do not say which phase it is
 _MOST_DOUBTS = 3  # points solved in turn, after which following the branches is given up
 _GAPLESS_HALVINGS = 2  # each point is dear, and near such a boundary its name is the least sure
 _CENTRAL = 0.1  # of a bracket: a point nearer to its end would hardly shorten it
-_JUST_BEYOND = 0.3  # of the way from a critical point to a gapless row, where a gap is looked for
+_JUST_BEYOND = 0.3  # of the way from a closed gap to a gapless row, where a gap is looked for
+_MINIMAL = 0.9  # a smaller c is that of a minimal model
 _BRACKET = Located(0.5, 0.5, UNRESOLVED, "between two solved points")
 _JUMP = 1e-3  # an infidelity per site below which neighbours are in one phase
 
@@ -29,6 +30,7 @@ class Row(NamedTuple):
     name: str
     converged: bool
     can_follow: bool
+    central_charge: float = inf
 
     @property
     def phase(self) -> tuple[str, str]:
@@ -225,8 +227,12 @@ def _edge(gapped: Row, beyond: Sequence[Row], tolerance: float, doubts: int) -> 
         if not gapless:
             return []
         found = _BRACKET
-    if found.may_reopen and found.position + 2 * found.uncertainty < 1 and doubts < _MOST_DOUBTS:
-        share = found.position + _JUST_BEYOND * (1 - found.position)
+    end = found.position + 2 * found.uncertainty
+    is_isolated = other.central_charge < _MINIMAL  # such a row is on a transition, not in a phase
+    if found.kind == BKT and is_isolated:
+        found, end = _BRACKET._replace(may_reopen=True), 0.5
+    if found.may_reopen and end < 1 and doubts < _MOST_DOUBTS:
+        share = end + _JUST_BEYOND * (1 - end)
         if (middle := (yield between(gapped.point, other.point, share))).is_gapped:
             return (yield from _again([gapped, middle, other, named], tolerance, doubts))
     transition = Transition(Segment(gapped.point, other.point, (gapped, named)), found)

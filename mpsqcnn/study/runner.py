@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from itertools import count
-from math import nan
+from math import inf, isnan, nan
 from typing import Any
 
 import pandas as pd
@@ -137,11 +137,12 @@ class _Run:
     def _named(self) -> dict[Point, Row]:
         """Like names are numbered as they were first met, so that no later row renames one."""
         names = told_apart((row["phase_name"], self._marks[p]) for p, row in self._rows.items())
-        return {
-            point: Row(point, row["phase"], name, row["converged"], isinstance(state, InfiniteMPS))
-            for (point, row), name in zip(self._rows.items(), names, strict=True)
-            for state in [self._states.get(point)]
-        }
+        rows = {}
+        for (point, row), name in zip(self._rows.items(), names, strict=True):
+            can_follow = isinstance(self._states.get(point), InfiniteMPS)
+            charge = inf if isnan(row["central_charge"]) else row["central_charge"]
+            rows[point] = Row(point, row["phase"], name, row["converged"], can_follow, charge)
+        return rows
 
     def table(self) -> pd.DataFrame:
         cells, errors = fidelity_cells(self._study.fidelities, self._study.grid, self._states)

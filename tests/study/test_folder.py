@@ -59,7 +59,8 @@ def test_a_released_folder_plots_and_opens_and_is_kept_when_it_is_run_again(tmp_
     assert all(mq.load_state(path).chi > 1 for path in folder.glob("points/*"))
     study = {"terms": ISING["terms"], "parameters": ISING["parameters"], "refine": 0.2}
     again = mq.sweep(study | {"measurements": {"order": "correlation_function(Z, Z)"}}, folder)
-    assert again["error"].tolist() == [""] * 3
+    assert again["error"].tolist() == [""] * 2
+    table = table[~table["refined"]]
     for column in ("energy", "order", "p_SB"):
         assert again[column].to_numpy() == pytest.approx(table[column].to_numpy(), abs=1e-5)
     kept = {path.read_bytes() for path in folder.rglob("*.*")}

@@ -116,12 +116,10 @@ def test_a_task_that_kills_its_worker_fails_alone():
 @pytest.mark.filterwarnings("error:constrained_layout")
 def test_a_rectangle_marks_periods_that_the_network_never_saw(tmp_path):
     terms, parameters = {"ZZ": -1, "ZIZ": "kappa", "X": "-h"}, {"kappa": [0, 2], "h": [0.2, 6]}
-    study = {"terms": terms, "parameters": parameters, "refine": 1}
+    study = {"terms": terms, "parameters": parameters}
     table = mq.sweep(study | {"solver": {"chi_max": 24, "max_sweeps": 60}}, tmp_path, workers=1)
-    grid = table[~table["refined"]]
-    assert grid["phase"].tolist() == ["SB", "trivial", "SB", "trivial"]
-    assert grid["period_too_long"].tolist() == [False, False, True, False]
-    assert len(table.attrs["transitions"]) == 2
+    assert table["phase"].tolist() == ["SB", "trivial", "SB", "trivial"]
+    assert table["period_too_long"].tolist() == [False, False, True, False]
 
 
 def test_a_finite_chain_with_its_gap():

@@ -62,13 +62,13 @@ def distinct_images(state: MPS, elements: Sequence[Element]) -> Iterator[Image]:
                 yield Image(element, shift, bool(reflected))
 
 
-def same_look(first: InfiniteMPS, second: InfiniteMPS) -> bool:
+def same_look(first: InfiniteMPS, second: InfiniteMPS, tolerance: float = _DIFFERENT) -> bool:
     """Whether no few adjacent sites tell two states apart."""
     starts = range(np.lcm(first.cell, second.cell))
     own, other = (
         state.cut(_CHI).local_views(_view_sites(state), starts) for state in (first, second)
     )
-    return bool(np.linalg.norm(own - other, axis=(1, 2)).max() <= _DIFFERENT)
+    return bool(np.linalg.norm(own - other, axis=(1, 2)).max() <= tolerance)
 
 
 def _view_sites(state: MPS) -> int:
