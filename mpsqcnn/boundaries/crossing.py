@@ -77,7 +77,7 @@ def crossed(branches: Branches, tolerance: float) -> Finding:
         guess = crossing.position
         if isinstance(crossing, Stray):
             if branches.are_lost:  # they cross near one edge of a phase that neither describes
-                return Doubt((guess + 0.5) / 2)
+                return Doubt((guess + 0.5) / 2, is_adrift=True)
             is_phase = chi >= FIRST_CHI and crossing.state.is_resolved
             if (strays := strays + 1) == _MOST_STRAYS or is_phase:
                 return Doubt(guess)

@@ -7,6 +7,7 @@ known. That makes the uncertainty wide.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from math import log, sqrt
 from typing import NamedTuple
 
@@ -16,14 +17,17 @@ from mpsqcnn.boundaries.crossing import crossed
 from mpsqcnn.boundaries.path import Path
 from mpsqcnn.boundaries.result import BKT, CONTINUOUS, FIRST_ORDER, Doubt, Finding, Located
 from mpsqcnn.boundaries.sides import Sides
-from mpsqcnn.groundstate.algorithms.base import logger
+from mpsqcnn.groundstate.algorithms.base import WEAK, logger
 from mpsqcnn.groundstate.algorithms.outcome import Outcome
 from mpsqcnn.groundstate.checks.evidence import Evidence
 from mpsqcnn.groundstate.continuation import Followed, embeddings
 from mpsqcnn.groundstate.starts.infinite import disturbed
 from mpsqcnn.states.infinite import InfiniteMPS
 
-_CHI, _RIVAL_CHI = 32, 16  # a gap is taken at χ = 24, and the rest shows its error
+# A state's χ, and the looks at its gap. The third is at χ = 24, and the rest shows its error.
+_EFFORT = 32, 3
+_STIFF_EFFORT = 12, 2  # beside a far stronger term, that look takes a thousand steps of Lanczos
+_RIVAL_CHI = 16
 _FIRST_STEP, _MOST_STEPS = 0.3, 9
 _PRECISION = 1e-3  # of the weakest coupling: a gap to more digits takes many times as long
 _CLEAR = 5  # times its error: a gap whose logarithm means something
@@ -53,6 +57,12 @@ class _Sample(NamedTuple):
     @property
     def is_clear(self) -> bool:
         return self.gap > _CLEAR * self.error
+
+
+def end(path: Path, gapped: InfiniteMPS, other: InfiniteMPS, tolerance: float) -> Finding:
+    """Where the gap of the phase at the start closes, whatever lies beyond."""
+    sides = Sides(path, gapped, other, is_last_gapless=True)
+    return _Walk(path, sides, next(embeddings(gapped, path.generic))).closing(tolerance) or Doubt()
 
 
 def edge(path: Path, gapped: InfiniteMPS, gapless: InfiniteMPS, tolerance: float) -> Finding:
@@ -94,11 +104,12 @@ def _rivals(
 
     It is taken with its charges, which keep it apart, and without, which costs a small χ less.
     """
+    chi = _RIVAL_CHI // (1 + (own.problem.weakest < WEAK))
     # On one site it could not stagger.
     free = disturbed(gapless.with_cell(1 if gapless.cell > 1 else 2), own.problem.rng)
     for state in (gapless,) if own.problem.sector else (gapless, free):
-        start = next(embeddings(state, path.generic)).moved(path.problem(1), _RIVAL_CHI)
-        rival = start.moved(own.problem, _RIVAL_CHI)
+        start = next(embeddings(state, path.generic)).moved(path.problem(1), chi)
+        rival = start.moved(own.problem, chi)
         distance = sides.signature(rival.state).distance(sides.signature(own.state))
         if rival.is_settled and distance > _DISTINCT:
             yield start, rival
@@ -206,7 +217,8 @@ def _sample(path: Path, sides: Sides, start: Followed, at: float) -> _Sample | N
         problem = path.problem(at)
     except InputError:  # behind the start, a formula need not have a value
         return None
-    state = start.moved(problem, min(_CHI, problem.settings.chi_max or _CHI))
+    chi, looks = _STIFF_EFFORT if problem.weakest < WEAK else _EFFORT
+    state = start.moved(problem, min(chi, problem.settings.chi_max or chi))
     if not (state.is_settled and sides.signature(state.state).matches(sides.ends[0])):
         return None
     if problem.sector:
@@ -215,11 +227,8 @@ def _sample(path: Path, sides: Sides, start: Followed, at: float) -> _Sample | N
         error = abs(rough - fine) * _STILL_TO_FALL / 2
         gap = fine - 2 * error
     else:
-        gaps = list(
-            Evidence(problem, state.run, problem.goal(state.run.mpo), Outcome.CHI).gaps(
-                _PRECISION * problem.weakest
-            )
-        )
+        evidence = Evidence(problem, state.run, problem.goal(state.run.mpo), Outcome.CHI)
+        gaps = list(islice(evidence.gaps(_PRECISION * problem.weakest), looks))
         gap, error, _ = gaps[-1]
         error = max(error, _UNCONVERGED * (gaps[-2:][0].value - gap))
     logger.info("at %.7f: gap %.3g ± %.1g", at, gap * problem.mpo.scale, error * problem.mpo.scale)

@@ -22,9 +22,13 @@ class Located(NamedTuple):
 
 
 class Doubt(NamedTuple):
-    """No single transition explains what was seen. The solver should look at this position."""
+    """No single transition explains what was seen. The solver should look at this position.
+
+    `is_adrift` says that the branches found no minimum, as the solver would not, after minutes.
+    """
 
     position: float = 0.5
+    is_adrift: bool = False
 
 
 Finding = Located | Doubt | None  # None: the state changes smoothly

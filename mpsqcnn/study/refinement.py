@@ -42,11 +42,15 @@ class Row(NamedTuple):
 
 
 class Segment(NamedTuple):
-    """A straight path, and the rows whose states stand for the phases at its two ends."""
+    """A straight path, and the rows whose states stand for the phases at its two ends.
+
+    On one that `is_one_sided`, only the end of the first phase is sought.
+    """
 
     start: Point
     end: Point
     rows: tuple[Row, Row]
+    is_one_sided: bool = False
 
 
 class Transition(NamedTuple):
@@ -79,7 +83,7 @@ class Transition(NamedTuple):
         return self._replace(segment=self.segment._replace(rows=(before, after)))
 
     def reversed(self) -> Transition:
-        start, end, rows = self.segment
+        start, end, rows, _ = self.segment
         found = self.found._replace(position=1 - self.found.position)
         return Transition(Segment(end, start, (rows[1], rows[0])), found)
 
@@ -170,13 +174,21 @@ def _between_gapped(
     if isinstance(found, Located):
         return [Transition(segment, found)]
     is_closed = any(row.label == "gapless" for row in inside)
-    if inside and low.can_follow and (is_closed or (found and differ)):
+    is_wide = dist(low.point, high.point) > 2 * tolerance
+    first, last = list[Transition](), list[Transition]()
+    if is_closed and low.can_follow:
         first = yield from _edge(low, inside, tolerance, doubts)
         last = yield from _edge(high, inside[::-1], tolerance, doubts)
-        if first and last:
-            inner = yield from _around(first[-1], last[0], segment, is_closed, tolerance)
-            return first[:-1] + inner + last[1:]
-    if found and not inside and dist(low.point, high.point) > 2 * tolerance:
+    elif found and differ and is_wide and low.can_follow and (inside or found.is_adrift):
+        first, last = (yield from _end(low, high)), (yield from _end(high, low))
+    if first and last:
+        inner = yield from _around(first[-1], last[0], segment, tolerance, doubts)
+        return first[:-1] + inner + last[1:]
+    if first or last:  # what one gap shows still narrows the stretch
+        start = max(first[0].bounds(segment)[0], 0) if first else 0
+        end = min(last[0].bounds(segment)[1], 1) if last else 1
+        return [_bracket(low, high).within(segment, *((start, end) if start < end else (0, 1)))]
+    if found and is_wide and not inside:
         share = min(max(found.position, _CENTRAL), 1 - _CENTRAL)
         middle = yield between(low.point, high.point, share)
         return (yield from _again([low, middle, high], tolerance, doubts))
@@ -192,29 +204,30 @@ def _again(rows: Sequence[Row], tolerance: float, doubts: int) -> Search:
 
 
 def _around(
-    first: Transition, last: Transition, whole: Segment, is_closed: bool, tolerance: float
+    first: Transition, last: Transition, whole: Segment, tolerance: float, doubts: int
 ) -> Search:
-    """If no row between two edges has a name, the point that is furthest from both may get one."""
-    if not is_closed and first.point < last.point and dist(first.point, last.point) > 2 * tolerance:
-        middle = yield between(first.point, last.point, 0.5)
-        if middle.label == "gapless":
-            first, last = (
-                first.with_rows(first.segment.rows[0], middle),
-                last.with_rows(middle, last.segment.rows[1]),
-            )
-            is_closed = True
-    return _in_order(first, last, whole, is_closed)
-
-
-def _in_order(
-    first: Transition, last: Transition, whole: Segment, is_closed: bool
-) -> list[Transition]:
-    """The edges of two gapped phases. They are one unless a gapless row or a gap parts them."""
+    """The ends of two gapped phases. They are one, unless a gapless row or a stretch parts them."""
     (a, b), (c, d) = first.bounds(whole), last.bounds(whole)
-    if b < c or (is_closed and a < d and a + min(b, d) < max(c, a) + d):
+    is_parted = not first.segment.rows[1].is_gapped and a < d and a + min(b, d) < max(c, a) + d
+    if not is_parted and (c - b) * dist(whole.start, whole.end) > tolerance:
+        middle = yield between(first.point, last.point, 0.5)
+        if middle.is_gapped:
+            return (yield from _again([whole.rows[0], middle, whole.rows[1]], tolerance, doubts))
+        first = first.with_rows(first.segment.rows[0], middle)
+        last, is_parted = last.with_rows(middle, last.segment.rows[1]), True
+    if is_parted:
         return [first.within(whole, a, min(b, d)), last.within(whole, max(c, a), d)]
     merged = Transition(whole, Located(0, 0, UNRESOLVED, "the gaps on both sides close"))
     return [merged.within(whole, max(min(a, c), 0), min(max(b, d), 1))]
+
+
+def _end(gapped: Row, other: Row) -> Search:
+    """That of one gapped phase, towards another."""
+    found = yield Segment(gapped.point, other.point, (gapped, other), is_one_sided=True)
+    if not isinstance(found, Located):
+        return []
+    transition = Transition(_segment(gapped, other), found)
+    return [transition if gapped.point < other.point else transition.reversed()]
 
 
 def _edge(gapped: Row, beyond: Sequence[Row], tolerance: float, doubts: int) -> Search:

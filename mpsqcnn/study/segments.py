@@ -59,7 +59,7 @@ class Searcher:
                 found[segment] = _finding(stored)
         for task, result in self._pool.each(_searched, tasks):
             if isinstance(result, BaseException):
-                start, end, _ = task.segment
+                start, end, *_ = task.segment
                 logger.warning("the search from %s to %s failed: %s", start, end, described(result))
                 result = Doubt()
             else:
@@ -69,11 +69,11 @@ class Searcher:
         return [found[segment] for segment in segments]
 
     def _task(self, segment: Segment) -> _Task:
-        start, end, (first, last) = segment
+        start, end, (first, last), _ = segment
         points = first.point, last.point, *(between(start, end, at) for at in _FINGERPRINTED)
         tolerance = self._tolerance / dist(start, end)
         keys = [point_key(*self._chain(point)) for point in points]
-        key = digest(_REVISION, keys, tolerance, last.is_gapped)
+        key = digest(_REVISION, keys, tolerance, last.is_gapped, segment.is_one_sided)
         states = self._states[first.point], self._states[last.point]
         verbose = solver_log.isEnabledFor(logging.INFO)
         return _Task(key, self._chain, segment, states, tolerance, verbose)
@@ -88,9 +88,9 @@ def _searched(task: _Task) -> Finding:
     from mpsqcnn.boundaries import crossing, edges, path
 
     log_iterations(task.verbose)
-    start, end, (_, last) = task.segment
+    start, end, (_, last), is_one_sided = task.segment
     solver_log.info("searching from %s to %s", start, end)
     place = partial(between, start, end)
-    search = crossing.transition if last.is_gapped else edges.edge
+    search = edges.end if is_one_sided else crossing.transition if last.is_gapped else edges.edge
     with one_blas_thread():
         return search(path.Path(lambda at: task.chain(place(at))), *task.states, task.tolerance)

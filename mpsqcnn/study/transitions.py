@@ -41,7 +41,7 @@ def transition_table(
 def _cells(transition: Transition) -> list[Any]:
     if transition.segment.start > transition.segment.end:
         transition = transition.reversed()
-    (low, high, (before, after)), found = transition
+    (low, high, (before, after), _), found = transition
     return [
         *transition.point, transition.uncertainty, before.label, after.label,
         found.kind, found.central_charge, found.central_charge_error, before.name, after.name,
