@@ -58,6 +58,11 @@ class _Sample(NamedTuple):
     def is_clear(self) -> bool:
         return self.gap > _CLEAR * self.error
 
+    @property
+    def scale(self) -> float:
+        """That of H, unless the velocity shows that its strongest terms take no part."""
+        return min(self.state.problem.mpo.scale, self.gap * max(self.state.correlation_length, 1))
+
 
 def end(path: Path, gapped: InfiniteMPS, other: InfiniteMPS, tolerance: float) -> Finding:
     """Where the gap of the phase at the start closes, whatever lies beyond."""
@@ -186,7 +191,7 @@ class _Walk:
             if closed is not newest and abs(closed.position - line.position) < _ON_LINE * step:
                 return line._replace(may_reopen=True)
             return min(line.position, (last.position + closed.position) / 2)
-        is_small = last.gap < _SMALL * last.state.problem.mpo.scale
+        is_small = last.gap < _SMALL * last.scale
         has_landed |= self._limit < 1 and not last.state.is_resolved
         if has_landed or (is_bent and (is_small or last.position == self._limit)):
             return self._exponential()
@@ -201,7 +206,7 @@ class _Walk:
         if not second.gap < first.gap < _LOCAL * second.gap:
             return middle if second.gap < first.gap else None
         decay = (second.position - first.position) / log(first.gap / second.gap)
-        gap = sqrt(first.gap * second.gap) / second.state.problem.mpo.scale
+        gap = sqrt(first.gap * second.gap) / max(first.scale, second.scale)
         bounds = _ON_SEPARATRIX if self._path.group.dimension >= _SU2 else _GENERIC
         near, far = (
             max(middle + decay * power * log(width / gap), second.position)

@@ -114,7 +114,7 @@ TEXTBOOK_MODELS = (
         (),
         symmetry=None,
         defaults={"rb": 1.5, "omega": 1.0},
-        measurements={"density": "expectation_value((N0 + N1) / 2)"},
+        measurements={"density": "expectation_value(N, wave_vector=0)"},
     ),
     _Textbook(
         "haldane-shastry",

@@ -9,7 +9,15 @@ from itertools import groupby, pairwise
 from math import dist, inf
 from typing import Any, NamedTuple
 
-from mpsqcnn.boundaries.result import BKT, FIRST_ORDER, UNRESOLVED, Doubt, Finding, Located
+from mpsqcnn.boundaries.result import (
+    BKT,
+    CONTINUOUS,
+    FIRST_ORDER,
+    UNRESOLVED,
+    Doubt,
+    Finding,
+    Located,
+)
 from mpsqcnn.study.grid import Point, between
 
 _UNNAMED = "unresolved", "gapless"  # names that do not say which phase it is
@@ -39,6 +47,11 @@ class Row(NamedTuple):
     @property
     def is_gapped(self) -> bool:
         return self.label not in _UNNAMED
+
+    @property
+    def is_isolated(self) -> bool:
+        """Whether its c is that of a transition, and of no phase."""
+        return self.central_charge < _MINIMAL
 
 
 class Segment(NamedTuple):
@@ -240,9 +253,16 @@ def _edge(gapped: Row, beyond: Sequence[Row], tolerance: float, doubts: int) -> 
         if not gapless:
             return []
         found = _BRACKET
+    nearest = found.position - found.uncertainty
+    if (
+        found.kind == CONTINUOUS
+        and not found.may_reopen
+        and nearest < 1 < nearest + 2 * found.uncertainty
+    ):
+        # ξ stays short up to such an edge, so the gapless row is surely beyond it.
+        found = found._replace(position=(nearest + 1) / 2, uncertainty=(1 - nearest) / 2)
     end = found.position + 2 * found.uncertainty
-    is_isolated = other.central_charge < _MINIMAL  # such a row is on a transition, not in a phase
-    if found.kind == BKT and is_isolated:
+    if found.kind == BKT and other.is_isolated:
         found, end = _BRACKET._replace(may_reopen=True), 0.5
     if found.may_reopen and end < 1 and doubts < _MOST_DOUBTS:
         share = end + _JUST_BEYOND * (1 - end)

@@ -54,7 +54,7 @@ def _is_at_gapless_row(transition: Transition) -> bool:
     """A row that a boundary runs through is critical, and is no region of its own."""
     found, sides = transition.found, enumerate(transition.segment.rows)
     at_row = (abs(found.position - k) <= found.uncertainty for k, r in sides if not r.is_gapped)
-    return found.kind == CONTINUOUS and any(at_row)
+    return found.kind == CONTINUOUS and found.may_reopen and any(at_row)
 
 
 def _joined(transitions: Sequence[Transition], steps: Array) -> list[Boundary]:
