@@ -128,8 +128,11 @@ def protected(path: Path, sides: Sides, state: InfiniteMPS, rival: InfiniteMPS) 
     own, theirs = sides.signature(state), sides.signature(rival)
 
     def keeps_out_rival(run: UniformRun) -> bool:
-        if state.period() % rival.period():
-            return len(run.state) % rival.period() > 0
+        is_shorter = len(run.state) % rival.period() > 0
+        if not (own.kept[0] & ~theirs.kept[0]).any():  # it breaks no more on the sites
+            return is_shorter
+        if is_shorter and run.mpo.has_u1:
+            return True
         return not embedded(rival.with_cell(run.mpo.cell), run.mpo)
 
     usable = []

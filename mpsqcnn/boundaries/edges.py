@@ -41,6 +41,8 @@ _GENERIC, _ON_SEPARATRIX = ((0.5, 3), (0.5, 200)), ((0.6, 5), (1.0, 10))
 _SU2 = 3  # generators
 _VELOCITY = 3  # in units of H's scale: the usual gap times ξ
 _STILL_TO_FALL = 0.65  # of 1/ξ's fall as χ doubles: all that is left of it where c = 1
+_SHORTEST = 0.3  # sites: a shorter ξ is an accident of one point, such as a product state
+_RELATIVISTIC = 0.55  # an exponent: a Pokrovsky–Talapov transition has at most ½
 _DISTINCT = 0.05  # in a density matrix: more than two rough states of one phase differ by
 _HOPE = 3  # times its estimated error, by which a gapless state's energy may yet fall
 _LEVEL = 1e-6  # of H's scale: two energies that a gap's error does not tell apart
@@ -137,7 +139,7 @@ class _Walk:
         at: Located | float | None = 0.0
         for _ in range(_MOST_STEPS):
             if not isinstance(at, float):
-                return at
+                break
             nearest = self._nearest(at)
             start = nearest.state if nearest else self._start
             if sample := _sample(self._path, self._sides, start, at):
@@ -151,7 +153,14 @@ class _Walk:
                 at = (at + nearest.position) / 2
             else:
                 break
-        return at if isinstance(at, Located) else self._line
+        found = at if isinstance(at, Located) else self._line
+        return found and found._replace(may_reopen=found.kind == BKT or self._is_relativistic())
+
+    def _is_relativistic(self) -> bool:
+        """Whether ξ grows as 1/gap, as it does towards a critical point."""
+        first, last = self.clear[0], self.clear[-1]
+        growth = last.state.correlation_length / max(first.state.correlation_length, _SHORTEST)
+        return growth > (first.gap / last.gap) ** _RELATIVISTIC
 
     def _nearest(self, at: float) -> _Sample | None:
         return min(self._samples, key=lambda each: abs(each.position - at), default=None)
@@ -189,7 +198,7 @@ class _Walk:
         if closed and not has_landed:
             # It may only be too small to compute, which a gap half-way there shows.
             if closed is not newest and abs(closed.position - line.position) < _ON_LINE * step:
-                return line._replace(may_reopen=True)
+                return line
             return min(line.position, (last.position + closed.position) / 2)
         is_small = last.gap < _SMALL * last.scale
         has_landed |= self._limit < 1 and not last.state.is_resolved
@@ -213,7 +222,7 @@ class _Walk:
             for power, width in bounds
         )
         method = "the gap closes exponentially, so the uncertainty is wide"
-        return Located((near + far) / 2, (far - near) / 2, BKT, method, 1.0, may_reopen=True)
+        return Located((near + far) / 2, (far - near) / 2, BKT, method, 1.0)
 
 
 def _sample(path: Path, sides: Sides, start: Followed, at: float) -> _Sample | None:

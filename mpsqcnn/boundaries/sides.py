@@ -48,8 +48,10 @@ class Signature:
         return own.shape == theirs.shape and bool((abs(own - theirs) < _SAME_ROOT).all())
 
     def is_conjugate(self, other: Signature) -> bool:
-        """Whether it keeps as many operations but other ones, as another branch would."""
-        return self.kept.sum() == other.kept.sum() and not np.array_equal(self.kept, other.kept)
+        """Whether it keeps as many operations of each kind but other ones, as an image would."""
+        shifts = [not motion.reflected for motion in self._group.motions]
+        own, theirs = ([*each.kept[shifts].sum(axis=1), each.kept.sum()] for each in (self, other))
+        return own == theirs and not np.array_equal(self.kept, other.kept)
 
     def distance(self, other: Signature) -> float:
         return self._group.distance(self.views, other.views)
