@@ -85,7 +85,7 @@ def textbook(script, name, source, curves=(), points=()):
     table = mq.sweep(HERE.parent / "dmrg" / f"{name}.toml", STORE / name, progress=True)
     print(mq.load_study(STORE / name))
     canvas = mq.plot(STORE / name)
-    for axes in (axes for axes in canvas.axes if axes.get_title() == "phase"):
+    for axes in (axes for axes in canvas.axes if axes.get_title().startswith("phase")):
         style = {"color": "#B00020", "scalex": False, "scaley": False, "zorder": 4}
         drawn = [axes.plot(*curve, "--", marker="", linewidth=1, **style)[0] for curve in curves]
         drawn += axes.plot(*np.reshape(points, (-1, 2)).T, "+", markersize=7, **style)

@@ -20,7 +20,7 @@ _FINEST = 5e-3  # an uncertainty that no picture shows
 _MEETING = 2.5  # the furthest that two ends of one junction are apart
 _MOST_PHASES = 4  # that meet in one point
 _BEYOND = 1.0  # by which a loose end runs on, to leave the picture
-_PULL = 0.03  # of a junction towards the ends, against their directions, which may be parallel
+_PULL = 0.01  # of a junction towards the ends, against their directions, which may be parallel
 
 
 class Curve(NamedTuple):
@@ -142,7 +142,7 @@ def _intersection(curves: Sequence[Curve], ends: _Ends) -> Array:
     matrix, vector = np.zeros((2, 2)), np.zeros(2)
     for k, end in ends:
         curve, normal = curves[k], curves[k].normals[end]
-        trust = (len(curve.places) > 2) / (1 + np.linalg.norm(curve.bars[end]) / SAME)
+        trust = (len(curve.places) > 2) / (1 + (np.linalg.norm(curve.bars[end]) / SPACING) ** 2)
         stiffness = trust * np.outer(normal, normal) + _PULL * np.eye(2)
         matrix, vector = matrix + stiffness, vector + stiffness @ curve.places[end]
     return np.linalg.solve(matrix, vector)

@@ -43,7 +43,7 @@ class Regions:
         self._row_names = results.legend_names().to_numpy()
         self._colours: Mapping[str, str] = phase_colours(results.table["phase"], self._row_names)
         boundaries = [rows for _, rows in found.groupby("boundary")]
-        sides = ConvexHull(self._rows).equations
+        self._sides = sides = ConvexHull(self._rows).equations
         self._curves = joined(
             [fitted(rows, swept, lambda points: placed(points) / cell) for rows in boundaries],
             lambda place: bool((sides @ [*place, 1]).max() < -SAME / 2),
@@ -84,15 +84,32 @@ class Regions:
             Path(hull * self._cell, closed=True) for c in self._curves for hull in _uncertain(c)
         ]
         axes.add_artist(PathPatch(Path.make_compound_path(*hulls), **_BAND)).set_clip_path(frame)
+        taken = np.vstack([curve.places for curve in self._curves])
         for curve, words in zip(self._curves, self._charges, strict=True):
             axes.plot(*(curve.points * self._cell).T, "o", **_DOT)[0].set_clip_path(frame)
             if words and len(curve.points) > 1:
-                middle = len(curve.places) // 2
-                place = (curve.places[middle] + _BESIDE * curve.normals[middle]) * self._cell
-                axes.annotate(words, tuple(place), ha="center", va="center", fontsize=7, bbox=_BOX)
+                taken = np.vstack([taken, place := self._clearest_beside(curve, taken)])
+                axes.annotate(
+                    words,
+                    tuple(place * self._cell),
+                    ha="center",
+                    va="center",
+                    fontsize=7,
+                    bbox=_BOX,
+                )
         shades = [self._colours[name] for name in self._row_names]
         x, y = (self._rows * self._cell).T
         axes.scatter(x, y, s=5, c=shades, edgecolors="black", linewidths=0.25)
+
+    def _clearest_beside(self, curve: Curve, taken: Array) -> Array:
+        """A place for its words, away from the frame and from all that is `taken`."""
+        along = (len(curve.places) * np.array([0.5, 0.3, 0.7])).astype(int)
+        places = np.vstack(
+            [curve.places[along] + s * _BESIDE * curve.normals[along] for s in (1, -1)]
+        )
+        inside = -(places @ self._sides[:, :2].T + self._sides[:, 2]).max(axis=1)
+        room = np.minimum(KDTree(taken).query(places)[0], inside)
+        return places[room.round(1).argmax()]
 
     def legend_handles(self) -> list[Patch | Line2D]:
         handles: list[Patch | Line2D] = [

@@ -1,13 +1,9 @@
-"""Which stretches of a study's lines hold a transition, and what to ask about each.
+"""Which stretches of a study's lines hold a transition, and what to ask about each."""
 
-A search is a generator. It yields a point to have it solved and named, or a segment to have it
-searched, so that the runner can take all searches forward together and in parallel.
-"""
-
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, pairwise
-from math import dist, inf
-from typing import Any, NamedTuple
+from math import dist
+from typing import Any
 
 from mpsqcnn.boundaries.result import (
     BKT,
@@ -19,111 +15,15 @@ from mpsqcnn.boundaries.result import (
     Located,
 )
 from mpsqcnn.study.grid import Point, between
+from mpsqcnn.study.searches import UNNAMED, Ask, Row, Search, Segment, Transition, finished
 
-_UNNAMED = "unresolved", "gapless"  # names that do not say which phase it is
 _MOST_DOUBTS = 3  # points solved in turn, after which following the branches is given up
 _GAPLESS_HALVINGS = 2  # each point is dear, and near such a boundary its name is the least sure
 _CENTRAL = 0.1  # of a bracket: a point nearer to its end would hardly shorten it
+_ROOM = 0.7  # of the way to a gapless row: a gap that closes later leaves none for another phase
 _JUST_BEYOND = 0.3  # of the way from a closed gap to a gapless row, where a gap is looked for
-_MINIMAL = 0.9  # a smaller c is that of a minimal model
 _BRACKET = Located(0.5, 0.5, UNRESOLVED, "between two solved points")
 _JUMP = 1e-3  # an infidelity per site below which neighbours are in one phase
-
-
-class Row(NamedTuple):
-    """A solved point. `can_follow` says that its state is of an infinite chain."""
-
-    point: Point
-    label: str
-    name: str
-    converged: bool
-    can_follow: bool
-    central_charge: float = inf
-
-    @property
-    def phase(self) -> tuple[str, str]:
-        return self.label, self.name
-
-    @property
-    def is_gapped(self) -> bool:
-        return self.label not in _UNNAMED
-
-    @property
-    def is_isolated(self) -> bool:
-        """Whether its c is that of a transition, and of no phase."""
-        return self.central_charge < _MINIMAL
-
-
-class Segment(NamedTuple):
-    """A straight path, and the rows whose states stand for the phases at its two ends.
-
-    On one that `is_one_sided`, only the end of the first phase is sought.
-    """
-
-    start: Point
-    end: Point
-    rows: tuple[Row, Row]
-    is_one_sided: bool = False
-
-
-class Transition(NamedTuple):
-    """`found` counts its position and uncertainty in units of the segment."""
-
-    segment: Segment
-    found: Located
-
-    @property
-    def point(self) -> Point:
-        return between(self.segment.start, self.segment.end, self.found.position)
-
-    @property
-    def uncertainty(self) -> float:
-        return self.found.uncertainty * dist(self.segment.start, self.segment.end)
-
-    def bounds(self, line: Segment) -> tuple[float, float]:
-        """Its error bar, in units of a segment that runs the same way on the same line."""
-        offset, scale = _placed(self.segment, line)
-        middle, half = offset + scale * self.found.position, scale * self.found.uncertainty
-        return middle - half, middle + half
-
-    def within(self, line: Segment, low: float, high: float) -> Transition:
-        """The inverse of `bounds`."""
-        offset, scale = _placed(self.segment, line)
-        position, half = ((low + high) / 2 - offset) / scale, (high - low) / 2 / scale
-        return self._replace(found=self.found._replace(position=position, uncertainty=half))
-
-    def with_rows(self, before: Row, after: Row) -> Transition:
-        return self._replace(segment=self.segment._replace(rows=(before, after)))
-
-    def reversed(self) -> Transition:
-        start, end, rows, _ = self.segment
-        found = self.found._replace(position=1 - self.found.position)
-        return Transition(Segment(end, start, (rows[1], rows[0])), found)
-
-
-def _placed(part: Segment, whole: Segment) -> tuple[float, float]:
-    length = dist(whole.start, whole.end)
-    return dist(whole.start, part.start) / length, dist(part.start, part.end) / length
-
-
-Request = Point | Segment
-Search = Generator[Request, Any, list[Transition]]
-Ask = Callable[[list[Request]], Sequence[Row | Finding]]
-
-
-def finished(searches: Sequence[Search], ask: Ask) -> list[list[Transition]]:
-    """What each search returns."""
-    answers: dict[Search, Row | Finding] = dict.fromkeys(searches)
-    found: dict[Search, list[Transition]] = {}
-    while answers:
-        requests = {}
-        for search, answer in answers.items():
-            try:
-                requests[search] = search.send(answer)
-            except StopIteration as end:
-                found[search] = end.value
-        answers = dict(zip(requests, ask(list(requests.values())), strict=True))
-    return [found[search] for search in searches]
 
 
 def refine(
@@ -247,34 +147,33 @@ def _edge(gapped: Row, beyond: Sequence[Row], tolerance: float, doubts: int) -> 
     """The end of a gapped phase, towards the rows that follow it."""
     gapless = [row for row in beyond if row.label == "gapless"]
     other = (gapless or beyond)[0]
-    named = next((row for row in gapless if row.name not in _UNNAMED), other)
+    named = next((row for row in gapless if row.name not in UNNAMED), other)
     found = (yield _segment(gapped, other)) if gapped.can_follow and other.can_follow else None
     if not isinstance(found, Located):
         if not gapless:
             return []
         found = _BRACKET
-    nearest = found.position - found.uncertainty
-    if (
-        found.kind == CONTINUOUS
-        and not found.may_reopen
-        and nearest < 1 < nearest + 2 * found.uncertainty
-    ):
-        # ξ stays short up to such an edge, so the gapless row is surely beyond it.
-        found = found._replace(position=(nearest + 1) / 2, uncertainty=(1 - nearest) / 2)
-    end = found.position + 2 * found.uncertainty
     if found.kind == BKT and other.is_isolated:
-        found, end = _BRACKET._replace(may_reopen=True), 0.5
-    if found.may_reopen and end < 1 and doubts < _MOST_DOUBTS:
+        found = _BRACKET._replace(may_reopen=True)
+    nearest, end = found.position - found.uncertainty, found.position + 2 * found.uncertainty
+    end = 0.5 if found.kind == UNRESOLVED else end
+    if found.may_reopen and end < _ROOM and doubts < _MOST_DOUBTS:
         share = end + _JUST_BEYOND * (1 - end)
         if (middle := (yield between(gapped.point, other.point, share))).is_gapped:
             return (yield from _again([gapped, middle, other, named], tolerance, doubts))
+    up_to_row: dict[str, Any] = {"position": (nearest + 1) / 2, "uncertainty": (1 - nearest) / 2}
+    if found.kind == CONTINUOUS and found.may_reopen:
+        if end < 1 and not other.is_isolated:  # into a phase, it may have an exponential tail
+            found = _BRACKET._replace(**up_to_row)
+    elif found.kind == CONTINUOUS and abs(found.position - 1) < found.uncertainty:
+        found = found._replace(**up_to_row)  # ξ stays short, so the gapless row is beyond it
     transition = Transition(Segment(gapped.point, other.point, (gapped, named)), found)
     return [transition if gapped.point < other.point else transition.reversed()]
 
 
 def _between_gapless(rows: Sequence[Row]) -> Iterator[Search]:
     """A name that only one row has, between two others, is that of a critical point."""
-    named = (row for row in rows if row.name not in _UNNAMED)
+    named = (row for row in rows if row.name not in UNNAMED)
     runs = [list(run) for _, run in groupby(named, lambda row: row.name)]
     for first, last in pairwise(run for run in runs if len(run) > 1):
         if first[-1].name != last[0].name:

@@ -29,7 +29,7 @@ from mpsqcnn.study.grid import Point
 from mpsqcnn.study.measurements import Cells
 from mpsqcnn.study.naming import ALWAYS, Naming, told_apart
 from mpsqcnn.study.points import Job, complete
-from mpsqcnn.study.refinement import Request, Row, Segment
+from mpsqcnn.study.searches import Request, Row, Segment
 from mpsqcnn.study.segments import Searcher
 from mpsqcnn.study.store import Record, Store
 from mpsqcnn.study.study_file import model_sweep

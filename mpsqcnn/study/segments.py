@@ -14,7 +14,7 @@ from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.study.grid import Point, between
 from mpsqcnn.study.measurements import digest
 from mpsqcnn.study.points import described, log_iterations, solver_log
-from mpsqcnn.study.refinement import Segment
+from mpsqcnn.study.searches import Segment
 from mpsqcnn.study.store import Store, point_key
 
 _REVISION = 1  # raised by any change to where a transition is found

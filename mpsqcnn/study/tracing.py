@@ -8,7 +8,7 @@ import numpy as np
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.boundaries.result import CONTINUOUS, FIRST_ORDER, Located
 from mpsqcnn.study.grid import between
-from mpsqcnn.study.refinement import Ask, Search, Segment, Transition, finished
+from mpsqcnn.study.searches import Ask, Search, Segment, Transition, finished
 
 _NEIGHBOURS = 1.8  # steps of the grid: a little more than the longest diagonal of a cell
 _HALVINGS = 3  # of a chord; each cuts its distance from the curve by four

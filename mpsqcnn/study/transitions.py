@@ -10,7 +10,8 @@ from mpsqcnn._support.threads import one_blas_thread
 from mpsqcnn.order.fidelity import fidelity
 from mpsqcnn.study.columns import transition_columns
 from mpsqcnn.study.grid import Grid, Point
-from mpsqcnn.study.refinement import Ask, Row, Transition, refine
+from mpsqcnn.study.refinement import refine
+from mpsqcnn.study.searches import Ask, Row, Transition
 from mpsqcnn.study.tracing import traced
 
 _CHI = 12  # enough to show a jump between two states

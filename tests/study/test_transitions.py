@@ -8,7 +8,8 @@ from free_fermions import cluster_ising_phase
 from mpsqcnn.boundaries import crossing
 from mpsqcnn.boundaries.result import Doubt, Located
 from mpsqcnn.plotting.style import COLOURS
-from mpsqcnn.study.refinement import Row, Segment, refine
+from mpsqcnn.study.refinement import refine
+from mpsqcnn.study.searches import Row, Segment
 from mpsqcnn.study.tracing import traced
 
 slow = pytest.mark.slow
