@@ -222,7 +222,7 @@ class _Walk:
             for power, width in bounds
         )
         method = "the gap closes exponentially, so the uncertainty is wide"
-        return Located((near + far) / 2, (far - near) / 2, BKT, method, 1.0)
+        return Located((near + far) / 2, (far - near) / 2, BKT, method)
 
 
 def _sample(path: Path, sides: Sides, start: Followed, at: float) -> _Sample | None:

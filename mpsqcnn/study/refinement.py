@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, pairwise
-from math import dist
+from math import dist, inf
 from typing import Any
 
 from mpsqcnn.boundaries.result import (
@@ -167,6 +167,8 @@ def _edge(gapped: Row, beyond: Sequence[Row], tolerance: float, doubts: int) -> 
             found = _BRACKET._replace(**up_to_row)
     elif found.kind == CONTINUOUS and abs(found.position - 1) < found.uncertainty:
         found = found._replace(**up_to_row)  # ξ stays short, so the gapless row is beyond it
+    elif found.kind == BKT and named.central_charge < inf:
+        found = found._replace(central_charge=named.central_charge)
     transition = Transition(Segment(gapped.point, other.point, (gapped, named)), found)
     return [transition if gapped.point < other.point else transition.reversed()]
 
