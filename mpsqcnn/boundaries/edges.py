@@ -41,7 +41,7 @@ _GENERIC, _ON_SEPARATRIX = ((0.5, 3), (0.5, 200)), ((0.6, 5), (1.0, 10))
 _SU2 = 3  # generators
 _VELOCITY = 3  # in units of H's scale: the usual gap times ξ
 _STILL_TO_FALL = 0.65  # of 1/ξ's fall as χ doubles: all that is left of it where c = 1
-_SHORTEST = 0.3  # sites: a shorter ξ is an accident of one point, such as a product state
+_DIVERGING = 8  # times the first ξ, or one site: more than a crystal's reaches at its edge
 _RELATIVISTIC = 0.55  # an exponent: a Pokrovsky–Talapov transition has at most ½
 _DISTINCT = 0.05  # in a density matrix: more than two rough states of one phase differ by
 _HOPE = 3  # times its estimated error, by which a gapless state's energy may yet fall
@@ -159,8 +159,10 @@ class _Walk:
     def _is_relativistic(self) -> bool:
         """Whether ξ grows as 1/gap, as it does towards a critical point."""
         first, last = self.clear[0], self.clear[-1]
-        growth = last.state.correlation_length / max(first.state.correlation_length, _SHORTEST)
-        return growth > (first.gap / last.gap) ** _RELATIVISTIC
+        start = max(first.state.correlation_length, 1)
+        longest = max(sample.state.correlation_length for sample in self._samples)
+        growth = last.state.correlation_length / start
+        return longest > _DIVERGING * start or growth > (first.gap / last.gap) ** _RELATIVISTIC
 
     def _nearest(self, at: float) -> _Sample | None:
         return min(self._samples, key=lambda each: abs(each.position - at), default=None)
