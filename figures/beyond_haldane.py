@@ -10,7 +10,7 @@ table = sweep(
     "haldane",
     parameters={"d": {"start": 0, "stop": 2, "points": 21}},
     measurements=orders,
-    refine=0.02,
+    refine=0.005,
 )
 canvas, axes = figure(5.6, 3.8, "a;b", sharex=True, height_ratios=[1, 8])
 mq.draw_panel(axes["a"], table, "phase").set_xlabel("")

@@ -41,7 +41,7 @@ _GENERIC, _ON_SEPARATRIX = ((0.5, 3), (0.5, 200)), ((0.6, 5), (1.0, 10))
 _SU2 = 3  # generators
 _VELOCITY = 3  # in units of H's scale: the usual gap times ξ
 _STILL_TO_FALL = 0.65  # of 1/ξ's fall as χ doubles: all that is left of it where c = 1
-_DIVERGING = 8  # times the first ξ, or one site: more than a crystal's reaches at its edge
+_SCALING = 2  # sites: a shorter ξ follows no law
 _RELATIVISTIC = 0.55  # an exponent: a Pokrovsky–Talapov transition has at most ½
 _DISTINCT = 0.05  # in a density matrix: more than two rough states of one phase differ by
 _HOPE = 3  # times its estimated error, by which a gapless state's energy may yet fall
@@ -154,15 +154,17 @@ class _Walk:
             else:
                 break
         found = at if isinstance(at, Located) else self._line
-        return found and found._replace(may_reopen=found.kind == BKT or self._is_relativistic())
+        if found and (found.kind == BKT or self._is_relativistic()):
+            return found._replace(may_reopen=True)
+        return found
 
     def _is_relativistic(self) -> bool:
         """Whether ξ grows as 1/gap, as it does towards a critical point."""
         first, last = self.clear[0], self.clear[-1]
-        start = max(first.state.correlation_length, 1)
-        longest = max(sample.state.correlation_length for sample in self._samples)
-        growth = last.state.correlation_length / start
-        return longest > _DIVERGING * start or growth > (first.gap / last.gap) ** _RELATIVISTIC
+        short, long = first.state.correlation_length, last.state.correlation_length
+        return long > max(
+            _SCALING, max(short, _SCALING / 4) * (first.gap / last.gap) ** _RELATIVISTIC
+        )
 
     def _nearest(self, at: float) -> _Sample | None:
         return min(self._samples, key=lambda each: abs(each.position - at), default=None)
@@ -200,7 +202,7 @@ class _Walk:
         if closed and not has_landed:
             # It may only be too small to compute, which a gap half-way there shows.
             if closed is not newest and abs(closed.position - line.position) < _ON_LINE * step:
-                return line
+                return line._replace(may_reopen=True)
             return min(line.position, (last.position + closed.position) / 2)
         is_small = last.gap < _SMALL * last.scale
         has_landed |= self._limit < 1 and not last.state.is_resolved
