@@ -218,14 +218,16 @@ def _is_as_low(samples: Sequence[Sample], origin: Origin | None) -> bool:
 
 
 def _incommensurate(series: Series) -> Scaling | None:
-    """Only Fermi seas keep a state from repeating, and each adds 1 to c."""
+    """Only Fermi seas keep a state from repeating. Each adds 1 to c, and a Majorana mode ½."""
     samples = list[Sample]()
     for sample in series:
         samples.append(sample)
         if (fit := _fitted(samples)) and fit.length > _OPEN_LENGTH and fit.holds(1):
             seas, error = max(round(fit.central_charge), 1), _OPEN_WIDER * fit.error
             if abs(fit.central_charge - seas) < error < _OPEN_ERROR:
-                return fit._replace(error=error, theory=Fraction(seas))
+                halves = (c for c in (seas - 0.5, seas + 0.5) if c > 1)
+                is_single = all(abs(fit.central_charge - c) > error for c in halves)
+                return fit._replace(error=error, theory=Fraction(seas) if is_single else None)
     return None
 
 
