@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import mpsqcnn as mq
+from mpsqcnn.boundaries.result import Located
 from mpsqcnn.study.store import Store
 
 RELEASED = Path(__file__).parents[1] / "formats"
@@ -87,3 +88,9 @@ def test_no_flipped_bit_in_a_points_directory_is_believed_or_fatal(tmp_path):
             path.write_bytes(data[:byte] + bytes([data[byte] ^ 1 << bit]) + data[byte + 1 :])
             record = store.read(source.stem, with_state=True)
             assert record is None or record.solved == whole.solved
+
+
+def test_a_released_search_opens():
+    (path,) = RELEASED.glob("search-1/searches/*.npz")
+    found = Located(**Store(path.parents[1], create=False).read_search(path.stem))
+    assert (found.kind, found.position) == ("first-order", pytest.approx(0.4))
