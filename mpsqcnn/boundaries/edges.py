@@ -62,8 +62,9 @@ class _Sample(NamedTuple):
 
     @property
     def scale(self) -> float:
-        """That of H, unless the velocity shows that its strongest terms take no part."""
-        return min(self.state.problem.mpo.scale, self.gap * max(self.state.correlation_length, 1))
+        """That of H. Where its strongest terms are a constraint, the velocity stands in for it."""
+        problem, velocity = self.state.problem, self.gap * max(self.state.correlation_length, 1)
+        return min(problem.mpo.scale, velocity) if problem.weakest < WEAK else problem.mpo.scale
 
 
 def end(path: Path, gapped: InfiniteMPS, other: InfiniteMPS, tolerance: float) -> Finding:
@@ -218,6 +219,8 @@ class _Walk:
         middle = (first.position + second.position) / 2
         if not second.gap < first.gap < _LOCAL * second.gap:
             return middle if second.gap < first.gap else None
+        if second.state.correlation_length < 2 * _SCALING:  # an exponential tail has a long ξ
+            return _linear(first, second)
         decay = (second.position - first.position) / log(first.gap / second.gap)
         gap = sqrt(first.gap * second.gap) / max(first.scale, second.scale)
         bounds = _ON_SEPARATRIX if self._path.group.dimension >= _SU2 else _GENERIC

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, pairwise
-from math import dist, inf
+from math import dist
 from typing import Any
 
 from mpsqcnn.boundaries.result import (
@@ -122,7 +122,7 @@ def _around(
     """The ends of two gapped phases. They are one, unless a gapless row or a stretch parts them."""
     (a, b), (c, d) = first.bounds(whole), last.bounds(whole)
     is_parted = not first.segment.rows[1].is_gapped and a < d and a + min(b, d) < max(c, a) + d
-    if not is_parted and (c - b) * dist(whole.start, whole.end) > tolerance:
+    if not is_parted and (c + d - a - b) / 2 * dist(whole.start, whole.end) > 2 * tolerance:
         middle = yield between(first.point, last.point, 0.5)
         if middle.is_gapped:
             return (yield from _again([whole.rows[0], middle, whole.rows[1]], tolerance, doubts))
@@ -167,8 +167,6 @@ def _edge(gapped: Row, beyond: Sequence[Row], tolerance: float, doubts: int) -> 
             found = _BRACKET._replace(**up_to_row)
     elif found.kind == CONTINUOUS and abs(found.position - 1) < found.uncertainty:
         found = found._replace(**up_to_row)  # ξ stays short, so the gapless row is beyond it
-    elif found.kind == BKT and named.central_charge < inf:
-        found = found._replace(central_charge=named.central_charge)
     transition = Transition(Segment(gapped.point, other.point, (gapped, named)), found)
     return [transition if gapped.point < other.point else transition.reversed()]
 

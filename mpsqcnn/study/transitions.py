@@ -1,12 +1,14 @@
 """The table of a study's transitions."""
 
 from collections.abc import Mapping
+from math import inf
 from typing import Any
 
 import pandas as pd
 
 from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.threads import one_blas_thread
+from mpsqcnn.boundaries.result import BKT
 from mpsqcnn.order.fidelity import fidelity
 from mpsqcnn.study.columns import transition_columns
 from mpsqcnn.study.grid import Grid, Point
@@ -43,6 +45,8 @@ def _cells(transition: Transition) -> list[Any]:
     if transition.segment.start > transition.segment.end:
         transition = transition.reversed()
     (low, high, (before, after), _), found = transition
+    if found.kind == BKT and (charge := min(before.central_charge, after.central_charge)) < inf:
+        found = found._replace(central_charge=charge)
     return [
         *transition.point, transition.uncertainty, before.label, after.label,
         found.kind, found.central_charge, found.central_charge_error, before.name, after.name,
