@@ -9,7 +9,6 @@ from mpsqcnn.groundstate.algorithms.base import logger
 from mpsqcnn.groundstate.blocks.conversion import embedded
 from mpsqcnn.groundstate.continuation import Followed, embeddings
 from mpsqcnn.groundstate.rivals import UniformRun
-from mpsqcnn.states.infinite import InfiniteMPS
 
 _SAME_ENERGY = 1e-11  # in units of H's scale: two states that only rounding tells apart
 _MOST_PROBES = 24  # at one χ: enough to halve a path down to 1e-7
@@ -123,9 +122,10 @@ class Branches:
         return probe
 
 
-def protected(path: Path, sides: Sides, state: InfiniteMPS, rival: InfiniteMPS) -> Followed:
+def protected(path: Path, sides: Sides, side: int) -> Followed:
     """A start with symmetries that its rival lacks, if there are any that can be imposed."""
-    own, theirs = sides.signature(state), sides.signature(rival)
+    own, theirs = sides.ends[side], sides.ends[1 - side]
+    state, rival = own.state, theirs.state
 
     def keeps_out_rival(run: UniformRun) -> bool:
         is_shorter = len(run.state) % rival.period() > 0

@@ -24,7 +24,8 @@ from mpsqcnn.groundstate.continuation import Followed
 from mpsqcnn.groundstate.rivals import SAME_ENERGY, screened
 from mpsqcnn.groundstate.series import affordable_bonds
 from mpsqcnn.groundstate.starts.infinite import STARTS
-from mpsqcnn.phases.theories import distance_to_a_free_theory, nearest_theory
+from mpsqcnn.phases.scaling import CAT_LENGTH
+from mpsqcnn.phases.theories import SATURATED, distance_to_a_free_theory, nearest_theory
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _LEAST_CHI, _FIRST_RESOLUTION = 4, 0.02
@@ -35,9 +36,7 @@ _STEADY = 0.04  # of the jump, as χ doubles; at a continuous transition it lose
 _LONG = 45  # sites: a first-order transition with a longer ξ passes for a continuous one
 _LONG_ENOUGH = 15  # the same, where χ is ample or the position far better than was asked for
 _AMPLE_CHI, _WELL_WITHIN = 45, 0.05
-_CAT = 1e5  # sites: a length that only two branches in one state give at these χ
 _MARGINAL = 1.85  # an x that may be 2 or more, as it is throughout a gapless phase
-_SATURATED = 0.33  # a slope of the entropy that no unitary theory has
 _CHARGE_ERROR = 0.05  # of c: what corrections to scaling leave at these lengths
 _COVERAGE = 3  # standard deviations, since the scatter is known only from a few stages
 _SHARED = 0.15  # of a window: a shift that all stages have, and so no scatter shows
@@ -55,7 +54,7 @@ class _Stage(NamedTuple):
 def transition(path: Path, first: InfiniteMPS, last: InfiniteMPS, tolerance: float) -> Finding:
     """Between the ground states at the two ends, to `tolerance` if a χ within reach gives that."""
     sides = Sides(path, first, last)
-    starts = protected(path, sides, first, last), protected(path, sides, last, first)
+    starts = protected(path, sides, 0), protected(path, sides, 1)
     found = crossed(Branches(path, sides, starts), tolerance)
     return Doubt() if found is None and path.has_moving_symmetries else found
 
@@ -137,7 +136,7 @@ def _continuous(stages: Sequence[_Stage], tolerance: float) -> Located | Doubt |
         [[(b.correlation_length, b.entropy) for b in s.crossing.branches] for s in fitted],
         (2, 0, 1),
     )
-    sound = ((lengths > 0) & (lengths < _CAT)).all(axis=0)
+    sound = ((lengths > 0) & (lengths < CAT_LENGTH)).all(axis=0)
     if len(fitted) < _FITTED or not sound.any():
         return None
     if lengths[-1].min() < (_LONG_ENOUGH if is_ample else _LONG):
@@ -145,7 +144,7 @@ def _continuous(stages: Sequence[_Stage], tolerance: float) -> Located | Doubt |
     logs = np.log(lengths[:, sound]).mean(axis=1)
     bonds, jumps = np.transpose([(stage.crossing.chi, stage.crossing.jump) for stage in fitted])
     slope, error = _fit(logs, entropies[:, sound].mean(axis=1), bonds)
-    if 6 * slope < _SATURATED:
+    if 6 * slope < SATURATED:
         return None
     if jumps.all() and -_fit(logs, np.log(jumps), bonds)[0] > _MARGINAL:
         return Doubt(last.position) if last.chi >= _AMPLE_CHI else None

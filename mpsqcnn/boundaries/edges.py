@@ -70,7 +70,7 @@ class _Sample(NamedTuple):
 def end(path: Path, gapped: InfiniteMPS, other: InfiniteMPS, tolerance: float) -> Finding:
     """Where the gap of the phase at the start closes, whatever lies beyond."""
     sides = Sides(path, gapped, other, is_last_gapless=True)
-    return _Walk(path, sides, next(embeddings(gapped, path.generic))).closing(tolerance) or Doubt()
+    return _Walk(path, sides).closing(tolerance) or Doubt()
 
 
 def edge(path: Path, gapped: InfiniteMPS, gapless: InfiniteMPS, tolerance: float) -> Finding:
@@ -79,7 +79,7 @@ def edge(path: Path, gapped: InfiniteMPS, gapless: InfiniteMPS, tolerance: float
     That is since a chain with a long ξ seems gapless, and one with a heavy soliton seems stable.
     """
     sides = Sides(path, gapped, gapless, is_last_gapless=True)
-    walk = _Walk(path, sides, next(embeddings(gapped, path.generic)))
+    walk = _Walk(path, sides)
     found = walk.closing(tolerance)
     if not walk.clear:
         return Doubt()
@@ -126,8 +126,9 @@ def _rivals(
 class _Walk:
     """Samples of the gap. `limit` is where the phase was lost, or else the end of the path."""
 
-    def __init__(self, path: Path, sides: Sides, start: Followed) -> None:
-        self._path, self._sides, self._start = path, sides, start
+    def __init__(self, path: Path, sides: Sides) -> None:
+        self._path, self._sides = path, sides
+        self._start = next(embeddings(sides.ends[0].state, path.generic))
         self._samples, self._limit = list[_Sample](), 1.0
         self._line: Located | None = None
 

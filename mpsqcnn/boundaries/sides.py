@@ -23,19 +23,19 @@ class Signature:
     """The operations that a state keeps, and their projective class."""
 
     def __init__(self, state: InfiniteMPS, group: Operations) -> None:
-        self._state, self._group = state, group
+        self.state, self._group = state, group
+        self._shifts = [not motion.reflected for motion in group.motions]
         self.views = group.views(state, 2)
-        self._stabiliser = Stabiliser(state, group, _ORDER)
-        self.kept = self._stabiliser.local_symmetries
-        self.is_continuous_broken = self._stabiliser.is_continuous_broken
+        stabiliser = Stabiliser(state, group, _ORDER)
+        self.kept = stabiliser.local_symmetries
+        self.is_continuous_broken = stabiliser.is_continuous_broken
 
     @cached_property
     def _invariants(self) -> Array:
         """None where a translation is broken, since they then differ from bond to bond."""
-        shifts = [not motion.reflected for motion in self._group.motions]
-        if self.is_continuous_broken or not self.kept[shifts].any(axis=1).all():
+        if self.is_continuous_broken or not self.kept[self._shifts].any(axis=1).all():
             return np.zeros(0)
-        stabiliser = Stabiliser(narrowed(self._state, _CHI).with_accuracy(1), self._group, _ORDER)
+        stabiliser = Stabiliser(narrowed(self.state, _CHI).with_accuracy(1), self._group, _ORDER)
         stabiliser.local_symmetries = self.kept
         return np.array([invariant.measured for invariant in bond_invariants(stabiliser)])
 
@@ -49,8 +49,9 @@ class Signature:
 
     def is_conjugate(self, other: Signature) -> bool:
         """Whether it keeps as many operations of each kind but other ones, as an image would."""
-        shifts = [not motion.reflected for motion in self._group.motions]
-        own, theirs = ([*each.kept[shifts].sum(axis=1), each.kept.sum()] for each in (self, other))
+        own, theirs = (
+            [*each.kept[self._shifts].sum(axis=1), each.kept.sum()] for each in (self, other)
+        )
         return own == theirs and not np.array_equal(self.kept, other.kept)
 
     def distance(self, other: Signature) -> float:

@@ -28,7 +28,7 @@ from mpsqcnn.groundstate.series import (
     ordered_series,
     symmetric_series,
 )
-from mpsqcnn.phases.theories import flows_to_a_theory, nearest_theory
+from mpsqcnn.phases.theories import MINIMAL, SATURATED, flows_to_a_theory, nearest_theory
 from mpsqcnn.states.infinite import InfiniteMPS
 
 _LONG = 150  # sites: a slope that holds up to here rules out a true ξ of 300, and most up to 800
@@ -37,15 +37,13 @@ _SHORTEST = 40  # sites, where χ runs out first; the slope must then hold twice
 _AMPLE_CHI = 40  # a series that ends below it has failed, and not run out of χ
 _DEAR_CHI = 60  # beyond it a sample costs more than all before it, and must have a use
 _PARTNER_LENGTH = 70  # sites, which suffice for a second series that only corrects the first
-_CAT = 1e5  # sites: a length that only two branches give at these χ
+CAT_LENGTH = 1e5  # sites: a length that only two branches give at these χ
 _WINDOW, _LEAST_SPAN, _LEAST_SAMPLES = 12, 2.8, 4  # ratios of ξ, and samples, in one fit
 _DRIFT = 0.14  # of c, between the last samples and all: twice the scatter of a critical chain
 _SCATTER = 0.11  # of c: a little more than the corrections to scaling at `_SHORTEST`
 _GROWTH = 0.25  # of κ: a cat grows faster than c allows, and a gapped state more slowly
-_SATURATED = 0.33  # a slope that no unitary theory has
 _FALLING = 0.8  # of the fit's slope, at the last χ
 _SYSTEMATIC = 0.045  # of c: what corrections to scaling leave at `_LONG`, with samples on one line
-_MINIMAL = 0.9  # below this c, a theory is a minimal model
 _ISING = Fraction(1, 2)
 _OPEN_LENGTH = 20  # sites, where the lack of any cell has already shown that there is no gap
 _OPEN_WIDER = 1.5  # times the error, since corrections to scaling are larger at such lengths
@@ -78,7 +76,7 @@ class Scaling(NamedTuple):
     @property
     def is_rough(self) -> bool:
         """One Z_n cannot keep two critical chains from ordering in turn, and a larger χ helps."""
-        is_cyclic = self.samples[-1].run.mpo.order and self.central_charge > _MINIMAL
+        is_cyclic = self.samples[-1].run.mpo.order and self.central_charge > MINIMAL
         return bool(is_cyclic) and self.error > _SCATTER / 2 * self.central_charge
 
     @property
@@ -117,9 +115,9 @@ def scaling_of(state: InfiniteMPS, origin: Origin) -> Scaling | Saturation | Non
     symmetric = symmetric_series(problem)
     first = list(islice(symmetric, 1))
     # A symmetric state that is a cat holds only the ordered one, twice over.
-    is_cat = bool(first) and first[0].correlation_length > _CAT
+    is_cat = bool(first) and first[0].correlation_length > CAT_LENGTH
     found = _followed(ordered_series(problem) if is_cat else chain(first, symmetric), origin)
-    if isinstance(found, Scaling) and found.theory != _ISING and found.central_charge < _MINIMAL:
+    if isinstance(found, Scaling) and found.theory != _ISING and found.central_charge < MINIMAL:
         ordered = None if is_cat else _followed(ordered_series(problem), None, _PARTNER_LENGTH)
         if isinstance(ordered, Scaling):
             return _averaged(found, ordered)
@@ -161,10 +159,10 @@ def _followed(
     samples, fit, has_waited = list[Sample](), None, False
     for sample in _rising(series):
         samples.append(sample)
-        if len(samples) > 2 and 6 * _slope(samples[-3:]) < _SATURATED:
+        if len(samples) > 2 and 6 * _slope(samples[-3:]) < SATURATED:
             return _saturation(samples, origin)
         fit = _fitted(samples)
-        longer = _LONGER if fit and fit.central_charge > _MINIMAL else 1
+        longer = _LONGER if fit and fit.central_charge > MINIMAL else 1
         is_named = fit and (fit.theory or origin is None)  # a partner need not be
         if fit and is_named and fit.length >= longer * length and fit.is_steady():
             if has_waited or not fit.is_rough:
@@ -203,7 +201,7 @@ def _saturation(samples: Sequence[Sample], origin: Origin | None) -> Saturation 
 
 def _rising(series: Series) -> Iterator[Sample]:
     for sample in series:
-        if sample.correlation_length > _CAT:
+        if sample.correlation_length > CAT_LENGTH:
             return
         if (sample.chi >= FIRST_CHI - 2 and sample.correlation_length) or sample.is_exact:
             yield sample
@@ -243,13 +241,13 @@ def _fitted(samples: Sequence[Sample]) -> Scaling | None:
     longest = samples[-1].correlation_length if samples else 0
     samples = [s for s in samples if longest / _WINDOW < s.correlation_length <= longest]
     lengths = [sample.correlation_length for sample in samples]
-    if len(samples) < _LEAST_SAMPLES or not _LEAST_SPAN * min(lengths) < longest < _CAT:
+    if len(samples) < _LEAST_SAMPLES or not _LEAST_SPAN * min(lengths) < longest < CAT_LENGTH:
         return None
     logs, bonds = np.log(lengths), np.array([sample.chi for sample in samples], float)
     entropies = [sample.entropy for sample in samples]
     (slope, _), covariance = np.polyfit(logs, entropies, 1, w=bonds, cov=True)
     plain, charge = _slope(samples), 6 * float(slope)
-    if min(charge, 6 * plain) < _SATURATED:
+    if min(charge, 6 * plain) < SATURATED:
         return None
     systematic = _SYSTEMATIC * charge * sqrt(max(_LONG / longest, 1))
     error = hypot(12 * sqrt(covariance[0, 0]), charge - 6 * plain, systematic)

@@ -10,6 +10,8 @@ _THEORIES = {
     Fraction(8, 5): "gapless",
     **{Fraction(halves, 2): "gapless" for halves in range(3, 13)},
 }
+SATURATED = 0.33  # a slope of the entropy, as a c, that no unitary theory has
+MINIMAL = 0.9  # below this c, a theory is a minimal model
 _NEAR, _FAR = 1.5, 0.09  # error bars, and a share of c, within which a free theory is named
 _SHORTFALL = 0.045  # of c: the most that a slope falls short of it without a gap
 _CLOSE = 0.045  # of c: any other theory is rare, and a crossover passes its value on the way

@@ -90,7 +90,7 @@ class Chart:
             facecolors=[colours[name] for name in names],
         )
         if regions:
-            regions.annotate(axes, self._frame(axes))
+            regions.annotate(axes, self._frame(axes), colours)
         elif self._transitions is not None and len(self._transitions):
             found = self._placed(self._transitions[self._outline.swept].to_numpy(float))
             axes.plot(*found.T, "o", color="black", markerfacecolor="white", markersize=2.5)

@@ -19,7 +19,7 @@ from scipy.spatial import ConvexHull, KDTree, Voronoi
 from mpsqcnn._support.arrays import Array
 from mpsqcnn.plotting.curves import SAME, SPACING, Curve, fitted, joined
 from mpsqcnn.plotting.results import Results
-from mpsqcnn.plotting.style import KINDS, charge_words, phase_colours
+from mpsqcnn.plotting.style import KINDS, charge_words
 
 _OFFSET = SPACING / 6  # of a mark from its boundary
 _OVERRULED = 1.5  # a row this near to a boundary is left to it, unless that would mislabel it
@@ -41,7 +41,6 @@ class Regions:
         assert found is not None
         self._rows = placed(results.table[swept].to_numpy(float)) / cell
         self._row_names = results.legend_names().to_numpy()
-        self._colours: Mapping[str, str] = phase_colours(results.table["phase"], self._row_names)
         boundaries = [rows for _, rows in found.groupby("boundary")]
         self._sides = sides = ConvexHull(self._rows).equations
         self._curves = joined(
@@ -78,7 +77,7 @@ class Regions:
                 line = curve.places[start : (start := start + len(list(run))) + 1] * self._cell
                 axes.plot(*line.T, **_line_style(kind))[0].set_clip_path(frame)
 
-    def annotate(self, axes: Axes, frame: Patch) -> None:
+    def annotate(self, axes: Axes, frame: Patch, colours: Mapping[str, str]) -> None:
         """Add each boundary's uncertainty, c and located points, and the rows in their colours."""
         hulls = [
             Path(hull * self._cell, closed=True) for c in self._curves for hull in _uncertain(c)
@@ -97,7 +96,7 @@ class Regions:
                     fontsize=7,
                     bbox=_BOX,
                 )
-        shades = [self._colours[name] for name in self._row_names]
+        shades = [colours[name] for name in self._row_names]
         x, y = (self._rows * self._cell).T
         axes.scatter(x, y, s=5, c=shades, edgecolors="black", linewidths=0.25)
 

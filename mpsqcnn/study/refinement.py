@@ -139,8 +139,7 @@ def _end(gapped: Row, other: Row) -> Search:
     found = yield Segment(gapped.point, other.point, (gapped, other), is_one_sided=True)
     if not isinstance(found, Located):
         return []
-    transition = Transition(_segment(gapped, other), found)
-    return [transition if gapped.point < other.point else transition.reversed()]
+    return [Transition(_segment(gapped, other), found).ascending()]
 
 
 def _edge(gapped: Row, beyond: Sequence[Row], tolerance: float, doubts: int) -> Search:
@@ -167,8 +166,7 @@ def _edge(gapped: Row, beyond: Sequence[Row], tolerance: float, doubts: int) -> 
             found = _BRACKET._replace(**up_to_row)
     elif found.kind == CONTINUOUS and abs(found.position - 1) < found.uncertainty:
         found = found._replace(**up_to_row)  # ξ stays short, so the gapless row is beyond it
-    transition = Transition(Segment(gapped.point, other.point, (gapped, named)), found)
-    return [transition if gapped.point < other.point else transition.reversed()]
+    return [Transition(Segment(gapped.point, other.point, (gapped, named)), found).ascending()]
 
 
 def _between_gapless(rows: Sequence[Row]) -> Iterator[Search]:

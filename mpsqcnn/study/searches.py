@@ -9,10 +9,10 @@ from math import dist, inf
 from typing import Any, NamedTuple
 
 from mpsqcnn.boundaries.result import Finding, Located
+from mpsqcnn.phases.theories import MINIMAL
 from mpsqcnn.study.grid import Point, between
 
 UNNAMED = "unresolved", "gapless"  # names that do not say which phase it is
-_MINIMAL = 0.9  # a smaller c is that of a minimal model
 
 
 class Row(NamedTuple):
@@ -36,7 +36,7 @@ class Row(NamedTuple):
     @property
     def is_isolated(self) -> bool:
         """Whether its c is that of a transition, and of no phase."""
-        return self.central_charge < _MINIMAL
+        return self.central_charge < MINIMAL
 
 
 class Segment(NamedTuple):
@@ -79,6 +79,10 @@ class Transition(NamedTuple):
 
     def with_rows(self, before: Row, after: Row) -> Transition:
         return self._replace(segment=self.segment._replace(rows=(before, after)))
+
+    def ascending(self) -> Transition:
+        """From the low end of its segment to the high one."""
+        return self.reversed() if self.segment.start > self.segment.end else self
 
     def reversed(self) -> Transition:
         start, end, rows, _ = self.segment

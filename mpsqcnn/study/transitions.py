@@ -42,8 +42,7 @@ def transition_table(
 
 
 def _cells(transition: Transition) -> list[Any]:
-    if transition.segment.start > transition.segment.end:
-        transition = transition.reversed()
+    transition = transition.ascending()
     (low, high, (before, after), _), found = transition
     if found.kind == BKT and (charge := min(before.central_charge, after.central_charge)) < inf:
         found = found._replace(central_charge=charge)
