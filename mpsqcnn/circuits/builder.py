@@ -1,6 +1,6 @@
 """Write a circuit level by level, with pooling and measurement-controlled corrections."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -78,13 +78,33 @@ class CircuitBuilder:
         self.live = self.live[keep::factor]
         return self
 
-    def measure(self, basis: str | None = None, symmetry: str | Symmetry | None = None) -> Circuit:
-        """Finish with a Pauli string on the remaining qubits: Z on each by default; I skips one."""
+    def measure(
+        self,
+        basis: str | None = None,
+        symmetry: str | Symmetry | None = None,
+        *,
+        decoder: ArrayLike | None = None,
+        labels: Sequence[str] | None = None,
+        spin: float = 0.5,
+    ) -> Circuit:
+        """Finish with a Pauli string on the remaining qubits: Z on each by default; I skips one.
+
+        The other arguments are those of the `Circuit` that is returned.
+        """
         letters = "".join(("Z" * len(self.live) if basis is None else basis).upper().split())
         if len(letters) != len(self.live):
             raise InputError(f"{len(self.live)} qubits remain, but {basis!r} names {len(letters)}")
         readout = [self._measure(k, letter) for k, letter in enumerate(letters) if letter != "I"]
-        return Circuit(self._qubits, self._gates, readout, letters.replace("I", ""), symmetry)
+        return Circuit(
+            self._qubits,
+            self._gates,
+            readout,
+            letters.replace("I", ""),
+            symmetry,
+            decoder=decoder,
+            labels=labels,
+            spin=spin,
+        )
 
     def _qubit(self, position: int) -> int:
         return self.live[whole_number("a qubit's position", position, 0, len(self.live) - 1)]

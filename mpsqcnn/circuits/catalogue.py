@@ -27,7 +27,14 @@ def load_circuit(name: Circuit | PathLike) -> Circuit:
                 gates = [(qubits, unitaries[number]) for qubits, number in header["gates"]]
                 symmetry = header["symmetry"] and Symmetry.from_record(header["symmetry"])
                 return Circuit(
-                    header["qubits"], gates, header["readout"], header["basis"], symmetry
+                    header["qubits"],
+                    gates,
+                    header["readout"],
+                    header["basis"],
+                    symmetry,
+                    decoder=arrays.get("decoder"),
+                    labels=header.get("labels"),  # version 1 has none of these three
+                    spin=header.get("spin", 0.5),
                 )
     return QCNN.load(path)
 

@@ -20,8 +20,9 @@ from mpsqcnn._support.errors import (
 from mpsqcnn._support.files import PathLike
 from mpsqcnn.circuits.shots import Vote, majority_vote
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
-from mpsqcnn.simulation.evaluation import METHODS, Output, probabilities_from_parities, windows
-from mpsqcnn.simulation.light_cone import DeviceNoise, light_cone
+from mpsqcnn.simulation.embedding import qubits_per_site
+from mpsqcnn.simulation.evaluation import METHODS, Output, qubit_windows
+from mpsqcnn.simulation.light_cone import DeviceNoise, LightCone, light_cone
 from mpsqcnn.states.mps import MPS
 
 if TYPE_CHECKING:
@@ -29,7 +30,10 @@ if TYPE_CHECKING:
 
 MAX_QUBITS = 10_000
 MAX_BITS = 8
+MAX_LABELS = 8
+QUANTITIES = ("probabilities", "bitstrings", "expectation")
 _KEPT_ROUTERS = 4
+_ROW_SUM = 1e-6  # how far from 1 a row of a decoder may sum, as after single precision
 
 
 class Gate(NamedTuple):
@@ -45,6 +49,11 @@ class Circuit:
     `readout` lists the measured qubits and `basis` their Pauli matrices, Z by default. Bit 0
     stands for the eigenvalue +1. If the circuit has a `symmetry`, its output is averaged over the
     state's images under it. `CircuitBuilder` adds pooling and measurement-controlled gates.
+
+    A `decoder` of shape (2**len(readout), labels) shares each bitstring out among the `labels`,
+    with `readout[0]` as the most significant bit. Without one, each bitstring is a label.
+    With `spin=1`, site k of a spin-1 chain is the triplet of qubits 2k and 2k + 1, the circuit
+    covers `sites` = `qubits` / 2 sites, and `symmetry` is one of spins 1.
     """
 
     def __init__(
@@ -54,8 +63,14 @@ class Circuit:
         readout: Sequence[int],
         basis: str | None = None,
         symmetry: str | Symmetry | None = None,
+        *,
+        decoder: ArrayLike | None = None,
+        labels: Sequence[str] | None = None,
+        spin: float = 0.5,
     ) -> None:
         self.qubits = whole_number("qubits", qubits, 1, MAX_QUBITS)
+        per_site = qubits_per_site(spin, self.qubits)
+        self.spin, self.sites = (0.5, 1)[per_site - 1], self.qubits // per_site
         checked: dict[bytes, Array] = {}
         self._gates = [self._gate(number, *gate, checked) for number, gate in enumerate(gates)]
         self.readout = self._distinct("the read-out", readout)
@@ -65,8 +80,10 @@ class Circuit:
                 f"the basis must give X, Y or Z for each of {len(self.readout)} measured qubits, "
                 f"got {basis!r}"
             )
-        self.symmetry = None if symmetry is None else as_symmetry(symmetry)
-        self._routers: dict[tuple[bool, DeviceNoise], Router] = {}
+        self.symmetry = None if symmetry is None else as_symmetry(symmetry, per_site + 1)
+        self._decoder = None if decoder is None else _checked_decoder(decoder, self._bits())
+        self._labels = None if labels is None else _checked_labels(labels, self.decoder.shape[1])
+        self._routers: dict[tuple[str, DeviceNoise], Router] = {}
 
     def _distinct(self, what: str, qubits: Sequence[int]) -> tuple[int, ...]:
         listed = np.ravel(qubits).tolist()
@@ -99,24 +116,41 @@ class Circuit:
         return list(self._gates)
 
     @property
+    def decoder(self) -> Array:
+        """(bitstring, label): the weights of each bitstring, which sum to 1."""
+        return frozen(np.eye(2 ** self._bits()) if self._decoder is None else self._decoder)
+
+    @property
     def labels(self) -> tuple[str, ...]:
-        """The name of each outcome, in the order of `probabilities`."""
+        """The name of each outcome, in the order of `probabilities`.
+
+        By default they are the bitstrings, or the numbers of a decoder's columns.
+        """
+        if self._labels is not None:
+            return self._labels
+        if self._decoder is not None:
+            return tuple(map(str, range(self._decoder.shape[1])))
         return tuple(map("".join, product("01", repeat=self._bits())))
 
     def _bits(self) -> int:
         return whole_number("the number of bits in an outcome", len(self.readout), 1, MAX_BITS)
 
     def probabilities(self, state: MPS, **options: Any) -> Array:
-        """The probability of each bit string. The options are those of `evaluate`."""
+        """The probability of each label. The options are those of `evaluate`."""
         return self.evaluate(state, "probabilities", **options).value
+
+    def bitstring_probabilities(self, state: MPS, **options: Any) -> Array:
+        """The probability of each bitstring, undecoded. The options are those of `evaluate`."""
+        return self.evaluate(state, "bitstrings", **options).value
 
     def expectation(self, state: MPS, **options: Any) -> float:
         """The mean product of the measured signs. The options are those of `evaluate`."""
         return self.evaluate(state, "expectation", **options).value
 
     def vote(self, state: MPS, shots: int, seed: int = 0, **options: Any) -> Vote:
-        """Measure `shots` times, and take the most frequent outcome."""
-        return majority_vote(self.probabilities(state, **options), self.labels, shots, seed)
+        """Measure `shots` times, and take the label with the most weight."""
+        distribution = self.bitstring_probabilities(state, **options)
+        return majority_vote(distribution, self.decoder, self.labels, shots, seed)
 
     def evaluate(
         self,
@@ -131,7 +165,7 @@ class Circuit:
         tolerance: float = 1e-9,
         memory: float = 4.0,
     ) -> Output:
-        """The "probabilities" or the "expectation", with an error estimate.
+        """The "probabilities" of the labels, those of the "bitstrings", or the "expectation".
 
         Only the light cone is simulated; the rest of the chain enters exactly, through its two
         boundary bonds. Qubit 0 sits on site `start`, by default so that the circuit is in the
@@ -143,39 +177,49 @@ class Circuit:
         """
         from mpsqcnn.simulation.routes import Router  # quimb takes a second to import
 
-        every_parity = (
-            choose("quantity", quantity, ("probabilities", "expectation")) != "expectation"
-        )
-        if every_parity:
-            self._bits()
+        quantity = choose("quantity", quantity, QUANTITIES)
+        if quantity == "probabilities" and self._decoder is None:
+            quantity = "bitstrings"
         limits = (
             real_number("tolerance", tolerance, 1e-12, 1),
             real_number("memory", memory, 1e-3, 1e4),
         )
         if not isinstance(noise := DeviceNoise() if noise is None else noise, DeviceNoise):
             raise InputError(f"noise must be a DeviceNoise, got {noise!r}")
-        if (every_parity, noise) not in self._routers:
+        if (quantity, noise) not in self._routers:
             if len(self._routers) == _KEPT_ROUTERS:
                 del self._routers[next(iter(self._routers))]
-            cone = light_cone(self.gates, self.readout, self.basis, every_parity, noise)
-            self._routers[every_parity, noise] = Router(cone)
-        router = self._routers[every_parity, noise]
-        symmetry = self.symmetry if flag("average_symmetry", average_symmetry) else None
-        chosen = windows(
+            self._routers[quantity, noise] = Router(self._cone(quantity, noise))
+        router = self._routers[quantity, noise]
+        windows = qubit_windows(
             state,
             self.qubits,
-            router.cone,
+            self.spin,
+            self.symmetry if flag("average_symmetry", average_symmetry) else None,
             start,
-            symmetry,
             flag("average_offsets", average_offsets),
+            range(router.cone.first, router.cone.first + router.cone.width),
         )
         found = router.values(
-            chosen, choose("method", method, METHODS), limits[0], limits[1] * 2**30
+            windows, choose("method", method, METHODS), limits[0], limits[1] * 2**30
         )
-        value = (
-            probabilities_from_parities(found.values) if every_parity else float(found.values[0])
+        if quantity == "expectation":
+            return Output(float(found.outputs[0]), found.error, found.method, found.bond)
+        probabilities = np.clip(found.outputs, 0, None)
+        return Output(probabilities / probabilities.sum(), found.error, found.method, found.bond)
+
+    def _cone(self, quantity: str, noise: DeviceNoise) -> LightCone:
+        if every_parity := quantity != "expectation":
+            self._bits()
+        return light_cone(
+            self.gates,
+            self.readout,
+            self.basis,
+            every_parity,
+            noise,
+            decoder=self._decoder if quantity == "probabilities" else None,
+            per_site=self.qubits // self.sites,
         )
-        return Output(value, float(found.errors.mean()), found.method, found.bond)
 
     def save(self, path: PathLike) -> None:
         """Write a versioned .npz file of plain arrays, which `load_circuit` reads."""
@@ -188,11 +232,44 @@ class Circuit:
             "readout": self.readout,
             "basis": self.basis,
             "symmetry": self.symmetry and self.symmetry.to_record(),
+            "labels": self._labels,
+            "spin": self.spin,
         }
-        archive.write(path, "circuit", header, archive.numbered("unitary", distinct.values()))
+        arrays = archive.numbered("unitary", distinct.values())
+        if self._decoder is not None:
+            arrays["decoder"] = self._decoder
+        archive.write(path, "circuit", header, arrays)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_routers": {}}
 
     def __repr__(self) -> str:
         return f"<Circuit: {self.qubits} qubits, {len(self.gates)} gates, measures {self.basis}>"
+
+
+def _checked_decoder(given: ArrayLike, bits: int) -> Array | None:
+    """None for the identity, which decodes nothing."""
+    decoder = finite_array("the decoder", given)
+    if np.array_equal(decoder, np.eye(2**bits)):
+        return None
+    if decoder.ndim != 2 or len(decoder) != 2**bits or not 2 <= decoder.shape[1] <= MAX_LABELS:
+        raise InputError(
+            f"the decoder needs a row for each of {2**bits} bitstrings and a column for each of "
+            f"2 to {MAX_LABELS} labels, got shape {decoder.shape}"
+        )
+    if decoder.imag.any() or (decoder.real < 0).any():
+        raise InputError("the decoder's weights must be real and not negative")
+    sums = decoder.real.sum(axis=1)
+    if abs(sums[worst := int(abs(sums - 1).argmax())] - 1) > _ROW_SUM:
+        raise InputError(
+            f"each row of the decoder must sum to 1, but that of {worst:0{bits}b} sums to "
+            f"{sums[worst]:.7g}"
+        )
+    return frozen(decoder.real)
+
+
+def _checked_labels(given: Sequence[str], count: int) -> tuple[str, ...]:
+    labels = tuple(map(str, given)) if np.iterable(given) and not isinstance(given, str) else ()
+    if len(labels) != count or len(set(labels)) != count:
+        raise InputError(f"{count} outcomes need {count} different labels, got {given!r}")
+    return labels

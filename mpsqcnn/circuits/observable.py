@@ -1,14 +1,14 @@
 """What a circuit measures, as a sum of Pauli strings."""
 
 import numpy as np
-from scipy.linalg import hadamard
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError, choose, instance, whole_number
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.operators.spins import PAULI_NAMES
 from mpsqcnn.operators.symmetry import Element
-from mpsqcnn.simulation.light_cone import DeviceNoise, light_cone
+from mpsqcnn.simulation.embedding import on_qubits
+from mpsqcnn.simulation.light_cone import DeviceNoise, light_cone, pauli_strings
 from mpsqcnn.simulation.pull_back import MAX_WIDTH, pauli_weights
 
 
@@ -19,27 +19,33 @@ def leading_strings(
 
     With no label, the observable is that of `expectation`. The identity is left out. If the
     circuit has a symmetry, the observable is averaged over it, as the output is. The light cone
-    may be up to 10 qubits wide.
+    may be up to 10 qubits wide. With spin 1 the strings are on the qubits, where the symmetry
+    acts on each triplet and leaves the singlet alone.
 
     >>> from mpsqcnn import cluster_qcnn
     >>> leading_strings(cluster_qcnn(0))
     {'ZXZ': 1.0}
     """
     instance(Circuit, circuit, ": load_circuit takes a name or a file")
-    labels = () if label is None else circuit.labels
-    cone = light_cone(circuit.gates, circuit.readout, circuit.basis, bool(labels), DeviceNoise())
+    decoder, per_site = None, circuit.qubits // circuit.sites
+    if label is not None:
+        shares = circuit.decoder[:, circuit.labels.index(choose("label", label, circuit.labels))]
+        decoder = np.column_stack([shares, 1 - shares])
+    cone = light_cone(
+        circuit.gates,
+        circuit.readout,
+        circuit.basis,
+        label is not None,
+        DeviceNoise(),
+        decoder=decoder,
+        per_site=per_site,
+    )
     if cone.width > MAX_WIDTH:
         raise InputError(f"strings are listed for up to {MAX_WIDTH} qubits, not {cone.width}")
-    signs = np.ones(1)
-    if labels:
-        signs = hadamard(len(labels))[labels.index(choose("label", label, labels)), 1:] / len(
-            labels
-        )
-    weights = np.tensordot(signs, pauli_weights(cone), 1)
+    weights = np.tensordot(cone.readout.mixing[0], pauli_weights(cone), 1)
     if circuit.symmetry:
-        weights = np.mean(
-            [_image(weights, g, cone.first) for g in circuit.symmetry.elements], axis=0
-        )
+        images = [_image(weights, g, cone.first, per_site) for g in circuit.symmetry.elements]
+        weights = np.mean(images, axis=0)
     weights.flat[0] = 0
     heaviest = np.argsort(-abs(weights), axis=None, kind="stable")[
         : whole_number("count", count, 1, 4**10)
@@ -52,7 +58,11 @@ def leading_strings(
     return found
 
 
-def _image(weights: Array, element: Element, first: int) -> Array:
-    for site in range(first, first + weights.ndim):
-        weights = np.tensordot(weights, element.rotation(site), (0, 1))
-    return weights
+def _image(weights: Array, element: Element, first: int, per_site: int) -> Array:
+    """The Pauli weights of g O g⁻¹, on the qubits from `first`."""
+    strings, element = pauli_strings(per_site), on_qubits(element)
+    image = weights.reshape([len(strings)] * (weights.ndim // per_site))
+    for site in range(first // per_site, first // per_site + image.ndim):
+        turned = np.einsum("aij,bji->ab", element.on_operator(strings, site), strings)
+        image = np.tensordot(image, turned.real / 2**per_site, (0, 0))
+    return image.reshape(weights.shape)

@@ -17,7 +17,6 @@ from mpsqcnn.simulation.pauli_sites import PauliSite
 from mpsqcnn.simulation.plan import Cost, Plan
 from mpsqcnn.simulation.products import Operand
 from mpsqcnn.states.environments import grow
-from mpsqcnn.states.mps import joined
 
 MAX_TENSORS = 1500
 _SMALL = 3e10  # multiply-adds
@@ -47,11 +46,13 @@ class Contraction:
         self._orders: dict[int, list[tuple[int, int]]] = {}
         self._plans: dict[tuple[Any, ...], Plan] = {}
         wires = {qubit: f"top {qubit}" for qubit in checkpoint.qubits}
-        if checkpoint.remaining == len(cone.channels) and len(wires) <= 3:
-            # At a small read-out, all observables share one contraction, along an open leg.
-            inputs, output = [["observable", *wires.values()]], ["observable"]
-            stacked = np.array([joined(tensors) for tensors in checkpoint.observables])
-            self._tops = [[stacked.reshape(-1, *[4] * len(wires))]]
+        if checkpoint.remaining == len(cone.channels) and cone.readout.weights is not None:
+            # All observables share one contraction. Its order decides how long bits stay open.
+            bits = [f"bit {qubit}" for qubit in cone.measured]
+            inputs, output = [["observable", *bits]], ["observable"]
+            inputs += [[f"bit {qubit}", wires[qubit]] for qubit in cone.measured]
+            weights = cone.readout.weights.reshape(-1, *[2] * len(bits))
+            self._tops = [[weights, *map(cone.projector, range(len(bits)))]]
         else:
             inputs = [[f"mpo {k}", wire, f"mpo {k + 1}"] for k, wire in enumerate(wires.values())]
             output, self._tops = [inputs[0][0], inputs[-1][2]], checkpoint.observables

@@ -5,13 +5,12 @@ from math import lcm
 from typing import Any
 
 import numpy as np
-from scipy.linalg import hadamard
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.uncertainty import with_uncertainty
 from mpsqcnn.operators.symmetry import Symmetry
-from mpsqcnn.simulation.light_cone import LightCone
+from mpsqcnn.simulation.embedding import as_qubits, qubits_per_site
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_state
 
@@ -41,33 +40,36 @@ class Output:
         return f"<Output: {listed}, by {self.method}{f', bond {self.bond}' * bool(self.bond)}>"
 
 
-def windows(
+def qubit_windows(
     state: MPS,
     qubits: int,
-    cone: LightCone,
-    start: int | None,
+    spin: float,
     symmetry: Symmetry | None,
-    average_offsets: bool,
+    start: int | None = None,
+    average_offsets: bool = True,
+    part: range | None = None,
 ) -> list[list[Array]]:
-    """The light cone's sites, for each offset in the unit cell and each image of the state."""
-    if checked_state(state).dim != 2:
+    """The state under a circuit, for each offset in the unit cell and each image under `symmetry`.
+
+    A window is Λ·B … B, with one (left, physical, right) tensor for each of the `qubits`, or for
+    each of those in `part`, which must be whole sites. `start` counts sites.
+    """
+    per_site, part = qubits_per_site(spin, qubits), part or range(qubits)
+    dims = sorted({tensor.shape[1] for tensor in checked_state(state).tensors})
+    if dims != [per_site + 1]:
         raise InputError(
-            f"a circuit acts on qubits, but the state's sites have dimension {state.dim}"
+            f"this circuit acts on {'qubits' if per_site == 1 else 'spins 1'}, but the state's "
+            f"sites have dimension {' and '.join(map(str, dims))}"
+            + ": make the circuit with spin=1"
+            * (dims == [3])
         )
-    first, offsets = state.locate(qubits, start) + cone.first, 1
+    first, offsets = state.locate(qubits // per_site, start) + part.start // per_site, 1
     if average_offsets and isinstance(state, InfiniteMPS):
         offsets = lcm(state.cell, symmetry.period if symmetry else 1)
     found = []
     for site in range(first, first + offsets):
-        window = state.window(cone.width, site)
+        window = state.window(len(part) // per_site, site)
         found.append(window)
         for element in symmetry.elements[1:] if symmetry else ():
             found.append([element.on_tensor(tensor, site + k) for k, tensor in enumerate(window)])
-    return found
-
-
-def probabilities_from_parities(parities: Array) -> Array:
-    """From the mean product of each non-empty subset of the measured signs."""
-    size = len(parities) + 1
-    probabilities = np.clip(hadamard(size) @ np.append(1.0, parities) / size, 0, None)
-    return probabilities / probabilities.sum()
+    return [as_qubits(window) for window in found]

@@ -5,7 +5,6 @@ It does not depend on the state, so one evolution serves a whole sweep.
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
 from math import sqrt
 from typing import NamedTuple
 
@@ -44,7 +43,9 @@ class Evolution:
 
     def __init__(self, cone: LightCone, cutoff: float, floor: int) -> None:
         self._channels, self.remaining = cone.channels, len(cone.channels)
-        self._strings = [_String(cone.readout, string, cutoff, floor) for string in cone.strings]
+        self._strings = [
+            _String(sorted(cone.measured), tensors, cutoff, floor) for tensors in _observables(cone)
+        ]
         self._halvings = _halvings(cone)
         self.bond, self._growth, self._fullest = 1, 1.0, 4 ** min(cone.width // 2, 16)
         self.checkpoints = [self._checkpoint()]
@@ -80,13 +81,30 @@ class Evolution:
         )
 
 
+def _observables(cone: LightCone) -> list[list[Array]]:
+    """Each as a right-canonical MPS on the measured qubits, from left to right."""
+    order = np.argsort(cone.measured)
+    if cone.readout.weights is None:
+        return [[cone.projector(bit)[1].reshape(1, 4, 1) for bit in order]]
+    found = []
+    for weights in cone.readout.weights:
+        rest, tensors = weights.reshape([2] * len(order)).transpose(order)[..., None], []
+        for bit in order[::-1]:
+            u, values, vh = thin_svd(rest.reshape(-1, 2 * rest.shape[-1]))
+            rank = np.count_nonzero(values > _ROUNDING * values[0])
+            tensors.append(cone.projector(bit).T @ vh[:rank].reshape(rank, 2, -1))
+            rest = u[:, :rank] * values[:rank]
+        found.append([rest.item() * tensors[-1], *tensors[-2::-1]])
+    return found
+
+
 def _halvings(cone: LightCone) -> set[int]:
     """After how many channels the qubits that are still to be used have halved, each time."""
     last_use = {q: k + 1 for k, channel in enumerate(cone.channels) for q in channel.qubits}
-    retired = sorted(after for qubit, after in last_use.items() if qubit not in cone.readout)
-    found, total = {0}, len(retired) + len(cone.readout)
+    retired = sorted(after for qubit, after in last_use.items() if qubit not in cone.measured)
+    found, total = {0}, len(retired) + len(cone.measured)
     live = total // 2
-    while live >= len(cone.readout):
+    while live >= len(cone.measured):
         found.add(retired[total - live - 1])
         live //= 2
     return found
@@ -95,13 +113,9 @@ def _halvings(cone: LightCone) -> set[int]:
 class _String:
     """One observable, in mixed canonical form."""
 
-    def __init__(self, qubits: Sequence[int], weights: Array, cutoff: float, floor: int) -> None:
-        order = np.argsort(qubits)
-        self.qubits = [qubits[k] for k in order]
-        norms = np.linalg.norm(weights, axis=1)
-        self.tensors = [(weights[k] / (norms[k] or 1)).reshape(1, 4, 1) for k in order]
-        self.tensors[0] = self.tensors[0] * norms.prod()
-        self.discarded, self.deepest_cut, self.largest_bond = 0.0, 0.0, 1
+    def __init__(self, qubits: list[int], tensors: list[Array], cutoff: float, floor: int) -> None:
+        self.qubits, self.tensors = qubits, tensors
+        self.discarded, self.deepest_cut, self.largest_bond = 0.0, 0.0, max(map(len, tensors))
         self._centre, self._cutoff, self._floor = 0, cutoff, floor
 
     def apply(self, channel: Channel) -> None:

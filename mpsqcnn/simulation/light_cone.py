@@ -15,6 +15,7 @@ import numpy as np
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import real_number
 from mpsqcnn.operators.spins import PAULI_NAMES, PAULIS, adjoint_action, kron
+from mpsqcnn.simulation.readout import Readout, label_probabilities, product_of_signs
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,19 @@ class Channel(NamedTuple):
 class LightCone(NamedTuple):
     """Channels on `width` adjacent sites, the first of which is the circuit's qubit `first`.
 
-    `strings[k, j]` holds the four Pauli weights of observable k on read-out qubit j.
+    Qubit `measured[j]` gives bit j, in the Pauli matrix of index `paulis[j]`.
     """
 
     first: int
     width: int
     channels: tuple[Channel, ...]
-    readout: tuple[int, ...]
-    strings: Array
+    measured: tuple[int, ...]
+    paulis: tuple[int, ...]
+    readout: Readout
+
+    def projector(self, bit: int) -> Array:
+        """(2, 4): the Pauli weights of the identity, and of this bit's sign."""
+        return np.eye(4)[[0, self.paulis[bit]]]
 
 
 def causal_gates[Label](
@@ -71,8 +77,15 @@ def light_cone(
     basis: str,
     every_parity: bool,
     noise: DeviceNoise,
+    *,
+    decoder: Array | None = None,
+    per_site: int = 1,
 ) -> LightCone:
-    """The observables are the product of all measured bits, or of each subset but the empty one."""
+    """The cone, widened to whole sites of `per_site` qubits.
+
+    With `every_parity`, its outputs are the probabilities of the bitstrings, or of the labels of a
+    `decoder`. Without, the only output is the mean product of the measured signs.
+    """
     matrices: dict[bytes, Array | None] = {}
     acting = []
     for qubits, unitary in gates:
@@ -82,18 +95,20 @@ def light_cone(
             acting.append((qubits, matrix))
     kept = causal_gates(acting, readout)
     reached = {*readout, *(qubit for qubits, _ in kept for qubit in qubits)}
-    first = min(reached)
+    first, end = min(reached) // per_site * per_site, (max(reached) // per_site + 1) * per_site
     channels = tuple(Channel(tuple(q - first for q in qubits), m) for qubits, m in reversed(kept))
-    measured = (1 - 2 * noise.readout) * np.eye(4)[[PAULI_NAMES.index(letter) for letter in basis]]
-    subsets = list(product((0, 1), repeat=len(basis)))[1:] if every_parity else [[1] * len(basis)]
-    strings = np.where(np.array(subsets)[:, :, None], measured, np.eye(4)[0])
-    shifted = tuple(qubit - first for qubit in readout)
-    return LightCone(first, max(reached) - first + 1, channels, shifted, strings)
+    asked = product_of_signs(len(basis), noise.readout)
+    if every_parity:
+        decoder = np.eye(2 ** len(basis)) if decoder is None else decoder
+        asked = label_probabilities(decoder, noise.readout)
+    measured = tuple(qubit - first for qubit in readout)
+    paulis = tuple(map(PAULI_NAMES.index, basis))
+    return LightCone(first, end - first, channels, measured, paulis, asked)
 
 
 def _pauli_matrix(unitary: Array, qubits: int, depolarising: float) -> Array | None:
     """None if it does nothing, as most gates of a freshly grown network."""
-    matrix = adjoint_action(unitary, _pauli_strings(qubits))
+    matrix = adjoint_action(unitary, pauli_strings(qubits))
     matrix[1:] *= 1 - depolarising
     if abs(matrix - np.eye(len(matrix))).max() < 1e-15:
         return None
@@ -101,5 +116,6 @@ def _pauli_matrix(unitary: Array, qubits: int, depolarising: float) -> Array | N
 
 
 @cache
-def _pauli_strings(qubits: int) -> Array:
+def pauli_strings(qubits: int) -> Array:
+    """The matrix of each string on this many qubits, in the order of a channel's indices."""
     return np.array([kron(factors) for factors in product(PAULIS, repeat=qubits)])

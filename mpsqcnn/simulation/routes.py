@@ -23,15 +23,16 @@ _CHEAP_DENSE = 2**25  # bytes
 _DENSE_WORK = 2**26
 _FLOOR = 32  # bonds this small cost nothing, so they are kept whole
 _COARSER = 4.0
+_FEW = 7  # observables, as of three bits or eight labels: more are not worth treating one by one
 
 Windows = Sequence[Sequence[Array]]
 
 
 class Values(NamedTuple):
-    """The observables, averaged over the windows, and an error estimate for each."""
+    """The outputs, averaged over the windows, and an estimate of their largest error."""
 
-    values: Array
-    errors: Array
+    outputs: Array
+    error: float
     method: str
     bond: int | None = None
 
@@ -45,9 +46,10 @@ class Router:
         self._contractions: dict[tuple[Evolution | None, int], Contraction] = {}
 
     def values(self, windows: Windows, method: str, tolerance: float, memory: float) -> Values:
-        """`tolerance` bounds the mean of the observables' errors. `memory` is in bytes."""
-        width, count = self.cone.width, len(self.cone.strings)
-        dense_bytes = 64 * count * 4**width if width <= pull_back.MAX_WIDTH else inf
+        """`tolerance` bounds the outputs' estimated error. `memory` is in bytes."""
+        readout, width = self.cone.readout, self.cone.width
+        held = readout.observables if readout.observables <= _FEW else 1
+        dense_bytes = 64 * held * 4**width if width <= pull_back.MAX_WIDTH else inf
         if method == "dense" and dense_bytes > memory:
             raise InputError(
                 f"the dense method takes up to {pull_back.MAX_WIDTH} qubits within the memory "
@@ -57,8 +59,11 @@ class Router:
         is_cheap = dense_bytes <= min(memory, _CHEAP_DENSE) and 4**width * chi**2 <= _DENSE_WORK
         if method == "dense" or (method == "auto" and is_cheap):
             rho = sum(quimb_density_matrix(window) for window in windows) / len(windows)
-            values = (self._dense @ np.ravel(rho)).real
-            return Values(values, 0 * values, "dense")
+            if readout.observables > _FEW:
+                values = pull_back.pushed_forward(self.cone, np.asarray(rho))
+            else:
+                values = (self._dense @ np.ravel(rho)).real
+            return Values(readout.outputs(values), 0.0, "dense")
         try:
             return self._to_tolerance(windows, method, tolerance, memory)
         except BaseException:  # even Ctrl-C may have left an evolution halfway through a gate
@@ -69,6 +74,7 @@ class Router:
     def _to_tolerance(
         self, windows: Windows, method: str, tolerance: float, memory: float
     ) -> Values:
+        readout = self.cone.readout
         widest = max(windows, key=lambda window: max(len(tensor) for tensor in window))
         cutoff, floor = tolerance / sqrt(2 * len(self.cone.channels) + 1), _FLOOR
         while True:
@@ -76,7 +82,7 @@ class Router:
             checkpoint = self._route(evolution, widest, method, memory, tolerance)
             values = self._mean(evolution, checkpoint, windows, memory)
             if checkpoint.remaining and not checkpoint.deepest_cut:
-                return Values(values, 0 * values, "exact")
+                return Values(readout.outputs(values), 0.0, "exact")
             errors = checkpoint.discarded
             if checkpoint.deepest_cut:
                 # A norm alone can miss a light part of an observable that one state weighs heavily.
@@ -85,8 +91,8 @@ class Router:
                 )
                 rough = self._mean(coarse, coarse.reach(checkpoint.remaining), windows, memory)
                 errors = errors + abs(values - rough)
-            if errors.mean() <= tolerance:
-                return Values(values, errors, "evolution", checkpoint.bond)
+            if (error := readout.error(errors)) <= tolerance:
+                return Values(readout.outputs(values), error, "evolution", checkpoint.bond)
             cutoff, floor = cutoff / 2, 2 * floor
 
     @cached_property
@@ -131,16 +137,18 @@ class Router:
                 if cost.bytes <= memory and cost.multiply_adds < least:
                     best, least = checkpoint, cost.multiply_adds
 
-        needed = 0.0
+        needed, count = 0.0, self.cone.readout.observables
         while method != "exact" and evolution.remaining:
             coming = evolution.coming_bond
             # Bytes and multiply-adds for the singular values of a block of two tensors.
-            needed = 8 * 6 * (4 * coming) ** 2 * len(self.cone.strings)
-            if evolution.bond > _CHEAP_BOND or needed > memory:
+            needed = 8 * 6 * (4 * coming) ** 2 * count
+            if evolution.bond * max(1, count / _FEW) > _CHEAP_BOND or needed > memory:
                 consider(evolution.checkpoints[0])
+                if best and self.cone.width <= pull_back.MAX_WIDTH:
+                    break  # the evolved observables would be as large as the density matrix
                 if least > _CHEAP_WORK:
                     consider(evolution.checkpoints[-1])
-                work = 30 * (4 * coming) ** 3 * len(self.cone.strings)
+                work = 30 * (4 * coming) ** 3 * count
                 if needed > memory or work > least or least <= _CHEAP_WORK:
                     break
             evolution.step()
