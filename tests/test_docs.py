@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "figures" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 LAYERS = [
     "_support", "operators", "states", "groundstate", "order", "phases", "boundaries",
-    "simulation", "circuits", "training", "experiment", "plotting", "study", "cli",
+    "simulation", "circuits", "experiment", "plotting", "study", "training", "cli",
 ]  # fmt: skip
 
 

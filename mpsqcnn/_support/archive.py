@@ -14,13 +14,14 @@ from mpsqcnn._support.files import PathLike, as_path, saving
 from mpsqcnn.version import __version__
 
 FORMAT_VERSIONS = {
-    "network": 1,
-    "circuit": 1,
+    "network": 2,
+    "circuit": 2,
     "state": 2,
     "point": 2,
-    "checkpoint": 1,
+    "checkpoint": 2,
     "study": 4,
     "search": 1,
+    "ground-states": 1,
 }
 MAX_BYTES = 4 * 2**30
 

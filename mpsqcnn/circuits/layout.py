@@ -60,5 +60,13 @@ class Layout:
 
     @property
     def readout(self) -> tuple[int, int]:
-        """The two measured qubits."""
+        """The two qubits that the paper measures."""
         return self.slots[-1].qubits
+
+    def last_live(self, count: int) -> tuple[int, ...]:
+        """The qubits that are left when pooling has come down to `count` of them."""
+        if count > self.qubits or count & (count - 1):
+            raise InputError(
+                f"a network measures a power of two of its {self.qubits} qubits, not {count}"
+            )
+        return tuple(range(self.qubits // count - 1, self.qubits, self.qubits // count))

@@ -1,4 +1,4 @@
-"""The paper's network: a circuit given by its layout and 15 parameters per gate."""
+"""A trainable network: a layout, 15 parameters per gate, and perhaps a decoder."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -15,14 +15,18 @@ from mpsqcnn._support.files import PathLike, as_path, saving, starts_with
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.circuits.gates import SWAP, gates_from_parameters, parameters_from_gates
 from mpsqcnn.circuits.layout import MAX_LAYOUT_QUBITS, Layout
-from mpsqcnn.circuits.shots import Vote
+from mpsqcnn.circuits.shots import UNRESOLVED, Vote, leaders
 from mpsqcnn.operators.invariance import require_symmetry
 from mpsqcnn.operators.symmetry import Symmetry
+from mpsqcnn.phases.gap import has_gap
+from mpsqcnn.simulation.evaluation import Output
 from mpsqcnn.states.files import pack_state, unpack_state
+from mpsqcnn.states.finite import bulk_period
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_state
 
 LABELS = ("SB", "trivial", "SPT", "unsuccessful")
+NOISE_PERIOD = 2  # of brick layers
 CURVE_COLUMNS = ("restart", "step", "noise", "loss", "accuracy")
 _SHIPPED = Path(__file__).with_name("networks")
 
@@ -32,7 +36,8 @@ class Provenance:
     """How a network was made.
 
     `curve` has a row of `CURVE_COLUMNS` for each stretch of training. `fixed_points` holds the
-    states of each label, if they were the user's own.
+    states of each label, if they were the user's own. `periods` are those of the training states,
+    and `gapless` the labels that were learned from states without a gap.
     """
 
     command: str = ""
@@ -40,13 +45,21 @@ class Provenance:
     noise: int | None = None
     curve: Array = field(default_factory=lambda: np.empty((0, len(CURVE_COLUMNS))))
     fixed_points: Mapping[str, Sequence[InfiniteMPS]] = field(default_factory=dict)
+    periods: tuple[int, ...] = (NOISE_PERIOD,)
+    gapless: tuple[str, ...] = ()
 
 
 class QCNN(Circuit):
-    """A quantum convolutional neural network whose two measured bits name a phase.
+    """A quantum convolutional neural network, whose measured bits vote for a phase.
 
-    Row r of `parameters` gives the gate exp(−(i/2) Σ θ_ab P_a⊗P_b), in the order IX, IY, …, ZZ.
-    `labels` names the bit strings 00, 01, 10 and 11.
+    - `layout`: where the gates are.
+    - `parameters`: row r gives the gate exp(−(i/2) Σ θ_ab P_a⊗P_b), in the order IX, IY, …, ZZ.
+    - `symmetry`, `spin`: as for `Circuit`.
+    - `labels`: without a decoder, the names of the bit strings 00, 01, 10 and 11.
+    - `decoder`: (bit strings, labels), each bit string's weights, which sum to 1.
+    - `readout`: the qubits that a decoder reads; by default the last live ones.
+
+    Without a decoder it is the network of Liu, Smith, Knap and Pollmann (arXiv:2211.11786).
     """
 
     def __init__(
@@ -56,6 +69,10 @@ class QCNN(Circuit):
         symmetry: str | Symmetry | None = None,
         labels: Sequence[str] = LABELS,
         provenance: Provenance | None = None,
+        *,
+        decoder: ArrayLike | None = None,
+        readout: Sequence[int] | None = None,
+        spin: float = 0.5,
     ) -> None:
         instance(Layout, layout)
         angles = finite_array("parameters", parameters)
@@ -63,31 +80,51 @@ class QCNN(Circuit):
             raise InputError(
                 f"parameters must be real with shape ({layout.rows}, 15), got {angles.shape}"
             )
-        if len(set(labels)) != 4 or len(labels) != 4:
+        self.has_decoder = decoder is not None
+        if not self.has_decoder and (len(set(labels)) != 4 or len(labels) != 4):
             raise InputError(f"a network needs four different labels, got {list(labels)}")
+        if readout is None:
+            rows = (
+                len(np.atleast_1d(finite_array("the decoder", decoder))) if self.has_decoder else 4
+            )
+            readout = layout.last_live(max(1, rows.bit_length() - 1))
         self.layout, self.parameters = layout, frozen(angles.real)
         self.provenance = provenance or Provenance()
         self.unitaries = frozen(gates_from_parameters(self.parameters))
         gates = [(slot.qubits, self.unitaries[slot.row]) for slot in layout.slots]
-        super().__init__(layout.qubits, gates, layout.readout, symmetry=symmetry)
-        self._labels = tuple(map(str, labels))
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return self._labels
+        super().__init__(
+            layout.qubits, gates, readout, None, symmetry, decoder=decoder, labels=labels, spin=spin
+        )
 
     def predict(self, state: MPS, **options: Any) -> str:
         """The label of the largest probability. The options are those of `evaluate`.
 
-        A state is refused if its Hamiltonian is known, and lacks the network's symmetry.
+        It is "unresolved" where the network cannot know: on a gapless state, on one with a period
+        that it was not trained for, and after a tie. A state is refused if its Hamiltonian is
+        known, and lacks the network's symmetry.
         """
         require_symmetry(checked_state(state).parent, self.symmetry, "the network")
-        return self.labels[int(np.argmax(self.probabilities(state, **options)))]
+        return self._if_known(self.winner(self.evaluate(state, **options)), state)
 
     def vote(self, state: MPS, shots: int, seed: int = 0, **options: Any) -> Vote:
-        """Measure `shots` times, and take the most frequent label. It refuses as `predict` does."""
+        """The `Vote` of `shots` measurements. It abstains and refuses as `predict` does."""
         require_symmetry(checked_state(state).parent, self.symmetry, "the network")
-        return super().vote(state, shots, seed, **options)
+        vote = super().vote(state, shots, seed, **options)
+        return replace(vote, label=self._if_known(vote.label, state))
+
+    def winner(self, output: Output) -> str:
+        # The label that leads by more than the output's error.
+        (leading,) = np.nonzero(leaders(output.value, output.error))
+        return self.labels[leading[0]] if len(leading) == 1 else UNRESOLVED
+
+    def knows_period(self, state: MPS) -> bool:
+        # Whether the state's period, if it shows one, divides that of some training state.
+        period = bulk_period(state)
+        return any(trained % period == 0 for trained in self.provenance.periods)
+
+    def _if_known(self, label: str, state: MPS) -> str:
+        is_known = label in self.provenance.gapless or has_gap(state)
+        return label if is_known and self.knows_period(state) else UNRESOLVED
 
     @classmethod
     def from_parameters(
@@ -119,6 +156,10 @@ class QCNN(Circuit):
         The result has the free ansatz and a depth of at least 3, which the embedding needs.
         """
         old = self.layout
+        if self.spin == 1 and old.qubits == 2:
+            raise InputError(
+                "a network on one spin 1 cannot grow: its middle half would cut a site"
+            )
         new = Layout(2 * old.qubits, max(old.depth, 3))
         rows = {(slot.layer, slot.qubits): slot.row for slot in new.slots}
         parameters = np.zeros((new.rows, 15))
@@ -128,7 +169,19 @@ class QCNN(Circuit):
             parameters[rows[layer, (left, right)]] = self.parameters[slot.row]
         parameters[rows[2, (right, new.qubits - 1)]] = parameters_from_gates(SWAP[None])
         made = replace(self.provenance, command=f"{self.provenance.command}; grow()".lstrip("; "))
-        return QCNN(new, parameters, self.symmetry, self.labels, made)
+        moved = [qubit + old.qubits // 2 for qubit in self.readout]
+        readout = [new.qubits - 1 if qubit == right else qubit for qubit in moved]
+        decoder = self.decoder if self.has_decoder else None
+        return QCNN(
+            new,
+            parameters,
+            self.symmetry,
+            self.labels,
+            made,
+            decoder=decoder,
+            readout=readout,
+            spin=self.spin,
+        )
 
     def save(self, path: PathLike) -> None:
         """Write a versioned .npz file of plain arrays, with the command and seed that made it.
@@ -136,6 +189,11 @@ class QCNN(Circuit):
         A path that ends in .npy gets the bare parameters instead, one row for each gate.
         """
         if as_path(path).suffix.lower() == ".npy":
+            if self.has_decoder or self.spin == 1:
+                raise InputError(
+                    "a bare array holds no decoder and no spin, and this network means nothing "
+                    "without them: save it as .npz"
+                )
             if self.layout.depth != 3:
                 raise InputError(f"a bare array implies depth 3, but this has {self.layout.depth}")
             with (
@@ -146,6 +204,8 @@ class QCNN(Circuit):
             return
         made = self.provenance
         arrays = {"parameters": self.parameters, "curve": made.curve}
+        if self.has_decoder:
+            arrays["decoder"] = self.decoder
         fixed_points: dict[str, list[Any]] = {}
         for label, states in made.fixed_points.items():
             for member, state in enumerate(states):
@@ -160,6 +220,10 @@ class QCNN(Circuit):
             "seed": made.seed,
             "noise": made.noise,
             "fixed_points": fixed_points,
+            "readout": self.readout,
+            "spin": self.spin,
+            "periods": made.periods,
+            "gapless": made.gapless,
         }
         archive.write(path, "network", header, arrays)
 
@@ -182,14 +246,30 @@ class QCNN(Circuit):
                 for label, records in header["fixed_points"].items()
             }
             made = Provenance(
-                header["command"], header["seed"], header["noise"], arrays["curve"], fixed_points
+                header["command"],
+                header["seed"],
+                header["noise"],
+                arrays["curve"],
+                fixed_points,
+                # Version 1 has none of the following entries.
+                tuple(header.get("periods", Provenance.periods)),
+                tuple(header.get("gapless", ())),
             )
-            symmetry = header["symmetry"] and Symmetry.from_record(header["symmetry"])
-            return cls(Layout(**header["layout"]), arrays["parameters"], symmetry, labels, made)
+            return cls(
+                Layout(**header["layout"]),
+                arrays["parameters"],
+                header["symmetry"] and Symmetry.from_record(header["symmetry"]),
+                labels,
+                made,
+                decoder=arrays.get("decoder"),
+                readout=header.get("readout"),
+                spin=header.get("spin", 0.5),
+            )
 
     def __repr__(self) -> str:
         symmetry = self.symmetry.name if self.symmetry else "no symmetry"
-        return f"<QCNN: {self.qubits} qubits, {len(self.gates)} gates, {symmetry}>"
+        qubits = f"{self.qubits} qubits" + f" on {self.sites} spins 1" * (self.spin == 1)
+        return f"<QCNN: {qubits}, {len(self.gates)} gates, {len(self.readout)} bits, {symmetry}>"
 
 
 def shipped_networks() -> list[str]:

@@ -1,51 +1,80 @@
-"""Finite numbers of measurements."""
+"""Votes on a finite number of measurements.
+
+Each shot gives a bit string, and a decoder's row for it gives each label a weight. The label with
+the largest total wins. With the identity as the decoder, that is the most frequent outcome.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import whole_number
 
-_TRIALS = 100_000
+MAX_SHOTS = 10**15
+UNRESOLVED = "unresolved"
+_SIMULATED_COUNTS = 400_000  # experiments times outcomes
+_LEAST_EXPERIMENTS = 10_000  # which give a confidence to 0.005 or better
+_TIE = 1e-12  # of the shots: a lead that is only rounding
 
 
 @dataclass(frozen=True, eq=False)
 class Vote:
-    """One experiment's `counts` and winning `label`, which is "unresolved" after a tie.
+    """One simulated experiment.
 
-    `confidence` is the chance that an experiment of this many shots elects the likeliest outcome,
-    from 100,000 simulated ones.
+    - `counts`: how often each bit string was measured.
+    - `label`: the winner, or "unresolved" after a tie and where a network cannot know.
+    - `shot_confidence`: the chance that this many shots elect the label that endless shots would.
+      It counts shot noise alone, and does not say whether that label is the state's phase.
     """
 
     counts: Array
     label: str
-    confidence: float
+    shot_confidence: float
+
+    @property
+    def confidence(self) -> float:
+        """Short for `shot_confidence`."""
+        return self.shot_confidence
 
     def __repr__(self) -> str:
         return (
-            f"<Vote: {self.label}, counts {self.counts.tolist()}, confidence {self.confidence:.3f}>"
+            f"<Vote: {self.label}, from {self.counts.sum()} shots, "
+            f"confidence against shot noise {self.shot_confidence:.3f}>"
         )
 
 
-def majority_vote(probabilities: Array, labels: Sequence[str], shots: int, seed: int) -> Vote:
+def majority_vote(
+    distribution: Array, decoder: Array, labels: Sequence[str], shots: int, seed: int
+) -> Vote:
     rng = np.random.default_rng(whole_number("seed", seed, 0, 2**63))
-    trials = rng.multinomial(whole_number("shots", shots, 1, 10**15), probabilities, _TRIALS)
-    leaders = trials == trials.max(axis=1, keepdims=True)
-    decided = leaders.sum(axis=1) == 1
-    confidence = float(np.mean(decided & leaders[:, np.argmax(probabilities)]))
-    label = labels[int(np.argmax(trials[0]))] if decided[0] else "unresolved"
-    return Vote(trials[0].copy(), label, confidence)
+    experiments = max(_LEAST_EXPERIMENTS, _SIMULATED_COUNTS // len(distribution))
+    counts = rng.multinomial(whole_number("shots", shots, 1, MAX_SHOTS), distribution, experiments)
+    leading = leaders(counts / shots @ decoder)
+    decided = leading.sum(axis=1) == 1
+    confidence = float(np.mean(decided & leading[:, np.argmax(distribution @ decoder)]))
+    label = labels[int(np.argmax(leading[0]))] if decided[0] else UNRESOLVED
+    return Vote(counts[0].copy(), label, confidence)
 
 
-def shots_needed(probabilities: Array, confidence: float = 0.99) -> Array:
-    """Shots after which the likeliest outcome wins the vote, by Chernoff's bound.
+def leaders(shares: Array, error: float = 0.0) -> Array:
+    """Which labels have the largest share, or may have if each is off by `error`."""
+    return shares >= shares.max(axis=-1, keepdims=True) - 2 * error - _TIE
 
-    Outcome j draws level with outcome i with probability at most (1 − (√p_i − √p_j)²)^shots.
-    """
-    roots = np.sqrt(np.sort(np.clip(probabilities, 0, 1), axis=-1))
-    rivals = roots.shape[-1] - 1
+
+def separations(distribution: Array, decoder: Array) -> Array:
+    """z[…, a, b]: one shot's mean lead of label a over label b, in standard deviations."""
+    leads = decoder[:, :, None] - decoder[:, None]
+    mean, square = (np.tensordot(distribution, leads**power, 1) for power in (1, 2))
+    return mean / np.sqrt(np.maximum(square - mean**2, _TIE**2))
+
+
+def shots_needed(distribution: Array, decoder: Array, confidence: float = 0.99) -> Array:
+    """The shots after which the leading label beats its nearest rival, if totals are normal."""
+    leader = np.argmax(distribution @ decoder, axis=-1)[..., None]
+    leads = np.take_along_axis(separations(distribution, decoder), leader[..., None], -2)[..., 0, :]
+    nearest = np.where(np.arange(decoder.shape[1]) == leader, np.inf, leads).min(axis=-1)
     with np.errstate(divide="ignore"):
-        decay = -np.log1p(-((roots[..., -1] - roots[..., -2]) ** 2))
-        return np.maximum(1, np.ceil(np.log(rivals / (1 - confidence)) / decay))
+        return np.maximum(1, np.ceil((ndtri(confidence) / nearest) ** 2))

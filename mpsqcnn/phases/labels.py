@@ -11,10 +11,8 @@ from mpsqcnn.order.invariants import has_invariant, invariant_from, overlap_with
 from mpsqcnn.phases.gapped import narrowed
 from mpsqcnn.phases.identification import identify, is_pursued
 from mpsqcnn.states.finite import infinite_part
-from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.infinite import CRITICAL, InfiniteMPS
 from mpsqcnn.states.mps import MPS
-
-_CRITICAL = 0.02  # a `criticality` at which even a symmetric state may be on either side
 
 
 def phase(state: MPS, symmetry: str | Symmetry | None = None) -> str:
@@ -38,7 +36,7 @@ def phase(state: MPS, symmetry: str | Symmetry | None = None) -> str:
         if found._state is None:
             return found.label
         whole = found._state
-    if whole.criticality > _CRITICAL:
+    if whole.criticality > CRITICAL:
         return "unresolved"
     step = shortest_translation(whole.parent) if whole.parent and not whole.parent.finite else 0
     labels = {_branch_phase(narrowed(branch), group, step) for branch in whole.branches}

@@ -16,7 +16,7 @@ from mpsqcnn._support.arrays import Array
 from mpsqcnn.plotting.lines import EXACT, cell_edges
 from mpsqcnn.plotting.regions import Regions
 from mpsqcnn.plotting.results import Results
-from mpsqcnn.plotting.style import label_colours, phase_colours, plain, symbol
+from mpsqcnn.plotting.style import COLOURS, label_colours, phase_colours, plain, symbol
 
 _CORNERS = np.array([[0, 0], [0.5, np.sqrt(3) / 2], [1, 0]])
 _PALEST = 0.15
@@ -98,24 +98,33 @@ class Chart:
         axes.set_title(plain(f"phase, from the {symmetry} invariants") if symmetry else "phase")
 
     def _votes(self, axes: Axes, network: str) -> None:
-        """The colour of the winning label, paler where its lead over the next is smaller."""
+        """The colour of the winning label, paler where its lead over the next is smaller.
+
+        Where the network abstains, it is grey.
+        """
         prefix, labels = self._outline.votes[network]
         columns = [f"{prefix}p_{label}" for label in labels]
         probabilities = self._table.reindex(columns=columns).fillna(0).to_numpy(float)
         lead = np.diff(np.sort(probabilities)[:, -2:])
         colours, winners = label_colours(labels), probabilities.argmax(axis=1)
-        self._shown |= {labels[k]: colours[labels[k]] for k in np.unique(winners)}
-        full = max(0.05, round(float(np.quantile(lead, 0.8)), 2))
+        abstains = self._table.get(f"{prefix}qcnn_phase") == "unresolved"
+        abstains = np.broadcast_to(abstains, len(winners))
+        elected = np.unique(winners if abstains.all() else winners[~abstains])
+        self._shown |= {labels[k]: colours[labels[k]] for k in elected}
+        self._shown |= {"unresolved": COLOURS["unresolved"]} if abstains.any() else {}
+        full = max(0.01, round(float(np.quantile(lead, 0.8)), 2))
         strength = np.where(lead > 0, _PALEST + (1 - _PALEST) * np.minimum(lead / full, 1), 0)
         shades = np.array([to_rgb(colour) for colour in colours.values()])[winners]
-        self._fill(axes, facecolors=1 - strength * (1 - shades))
+        shades = 1 - strength * (1 - shades)
+        shades[abstains] = to_rgb(COLOURS["unresolved"])
+        self._fill(axes, facecolors=shades)
         title = plain(self._outline.network_title(network))
         axes.set_title(title, loc="center" if self._triangle else "left", y=1)
         key = axes.inset_axes(
             (0.76, 0.78, 0.22, 0.09) if self._triangle else (0.74, 1.08, 0.22, 0.05)
         )
         ramp = np.linspace(_PALEST, 1, 32)[:, None]
-        bands = [1 - ramp * (1 - np.array(to_rgb(colours[labels[k]]))) for k in np.unique(winners)]
+        bands = [1 - ramp * (1 - np.array(to_rgb(colours[labels[k]]))) for k in elected]
         key.imshow(np.array(bands), aspect="auto", extent=(0, full, 0, 1), interpolation="nearest")
         key.set(yticks=[], xticks=[0, full], xticklabels=["0", f"≥{full:g}"])
         key.set_title("lead in probability", fontsize=7, pad=2)

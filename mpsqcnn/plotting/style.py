@@ -16,8 +16,8 @@ from mpsqcnn._support.files import PathLike, as_path, saving, starts_with
 from mpsqcnn.boundaries.result import BKT, CONTINUOUS, FIRST_ORDER, UNRESOLVED
 from mpsqcnn.phases.theories import nearest_theory
 
-SERIES = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
-MARKERS = ("o", "s", "D", "^", "v", "P", "*")
+SERIES = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000", "#999933")
+MARKERS = ("o", "s", "D", "^", "v", "P", "*", "X")
 COLOURS = {
     "SB": SERIES[0],
     "trivial": SERIES[1],

@@ -11,7 +11,7 @@ from mpsqcnn._support.errors import InputError, whole_number
 from mpsqcnn.operators.mpo import MPO
 from mpsqcnn.operators.sites import GivenSites, Sites, shortest_pattern
 from mpsqcnn.operators.symmetry import Element
-from mpsqcnn.states.bulk import bulk_of
+from mpsqcnn.states.bulk import SHORTEST_CHAIN, bulk_of
 from mpsqcnn.states.canonical import Branch, right_orthonormal, schmidt_gauge
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_chain, checked_sites, not_a_state
@@ -90,3 +90,12 @@ def infinite_part(state: object) -> InfiniteMPS:
     if not isinstance(state, InfiniteMPS):
         raise not_a_state(state)
     return state
+
+
+def bulk_period(state: MPS) -> int:
+    """The period of an infinite state or of a finite one's bulk, or 1 if it has no bulk."""
+    if isinstance(state, FiniteMPS) and (
+        state.length < SHORTEST_CHAIN or state.bulk().accuracy == 1
+    ):
+        return 1
+    return infinite_part(state).period()

@@ -19,6 +19,7 @@ from mpsqcnn.states.mps import MAX_LENGTH, MPS, checked_chain, checked_sites, sh
 from mpsqcnn.states.rounding import rounding_error
 from mpsqcnn.states.transfer import mirrored
 
+CRITICAL = 0.02  # a `criticality` at which even a symmetric state may be on either side
 ROUGHLY = 1e-2  # a tolerance for eigenvalues whose size is all that matters
 _ROUNDING = 1e-13
 _TAIL = 1e-3  # a Schmidt weight below this is taken as the sign of a truncated state

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 from mpsqcnn._support.errors import InputError
 from mpsqcnn.groundstate.settings import MAX_EXCITATIONS
 from mpsqcnn.plotting.lines import EXPECTATIONS
+from mpsqcnn.study.measurements import VOTE_PARTS
 from mpsqcnn.study.naming import Naming
 
 RESERVED = (
-    "energy", "converged", "qcnn_phase", "qcnn_error", "qcnn_confidence",
-    "period_too_long", "gap", "gap_error", "chi", "period", "refined", "note", "error", "fit_error",
+    "energy", "converged", "gap", "gap_error", "chi", "period", "refined", "note", "error",
+    "fit_error", *VOTE_PARTS,
     EXPECTATIONS, *Naming.parts,
     *(f"gap_{level}" for level in range(2, MAX_EXCITATIONS + 1)),
 )  # fmt: skip

@@ -149,8 +149,12 @@ class Study:
             while name in circuits:
                 name = f"{name}-{number}"
             circuits[name] = circuit
-        if circuits and any(site.dim != 2 for site in sites):
-            raise InputError(f"networks act on qubits, but this chain has {describe(sites)} sites")
+        for name, circuit in circuits.items():
+            if any(site.dim != 2 * circuit.spin + 1 for site in sites):
+                raise InputError(
+                    f"the network {name} acts on {'spins 1' if circuit.spin == 1 else 'qubits'}, "
+                    f"but this chain has {describe(sites)} sites"
+                )
         return circuits
 
     def _named_symmetry(self, sites: Sites) -> Symmetry | None:
@@ -236,8 +240,8 @@ class Study:
         ]
         require_distinct(claims, [*RESERVED, *(networks[first].parts if first else ())])
         for name, circuit in self.circuits.items():
-            if length and length < circuit.qubits:
-                raise InputError(f"the network {name} needs {circuit.qubits} sites, not {length}")
+            if length and length < circuit.sites:
+                raise InputError(f"the network {name} needs {circuit.sites} sites, not {length}")
         # A product state with the Hamiltonian's period shows up what no state could be asked.
         cell = example.cell if example.length is None else len(example.sites)
         sites = along(example.sites, 0, cell)

@@ -17,7 +17,7 @@ from mpsqcnn._support.formulas import Formula
 from mpsqcnn._support.tables import Table
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.circuits.network import QCNN
-from mpsqcnn.circuits.shots import majority_vote
+from mpsqcnn.circuits.shots import UNRESOLVED
 from mpsqcnn.operators.symmetry import Element, Symmetry
 from mpsqcnn.order import invariants, strings, swaps
 from mpsqcnn.simulation.light_cone import DeviceNoise
@@ -29,7 +29,7 @@ from mpsqcnn.version import __version__
 Cells = dict[str, Any]
 UNSTORED = "function "  # how the key of a measurement starts if it is never stored
 FIDELITIES = "fidelity", "fidelity_susceptibility"  # of two states, so not among `FUNCTIONS`
-_TRAINED_PERIOD = 2  # that of brick noise
+VOTE_PARTS = "qcnn_phase", "qcnn_error", "qcnn_shot_confidence", "period_too_long"
 _REAL = 1e-9  # an imaginary part that is only rounding
 _WORDS = (
     {"inf": inf, "none": None}
@@ -202,8 +202,10 @@ class Network:
     def __post_init__(self) -> None:
         circuit = self.circuit
         symmetry = circuit.symmetry and circuit.symmetry.to_record()
-        labels = circuit.labels if isinstance(circuit, QCNN) else None
-        described = circuit.qubits, circuit.gates, circuit.readout, circuit.basis, symmetry, labels
+        described: list[Any] = [circuit.qubits, circuit.gates, circuit.readout, circuit.basis]
+        described += [symmetry, circuit.spin]
+        if isinstance(circuit, QCNN):
+            described += [circuit.labels, circuit.decoder, circuit.provenance.periods]
         turns = self.rotation.matrices if self.rotation else ()
         key = digest(__version__, described, self.evaluation.model_dump(), *turns)
         object.__setattr__(self, "key", key)
@@ -212,35 +214,39 @@ class Network:
     def parts(self) -> tuple[str, ...]:
         if not isinstance(self.circuit, QCNN):
             return "", "qcnn_error"
-        extras = "qcnn_phase", "qcnn_error", "qcnn_confidence", "period_too_long"
-        return *extras, *(f"p_{label}" for label in self.circuit.labels)
+        return *VOTE_PARTS, *(f"p_{label}" for label in self.circuit.labels)
 
     def __call__(self, state: MPS) -> Cells:
         # Each task brings a worker a fresh copy. The first one holds the plans, so it is kept.
         if self.key not in _KEPT_CIRCUITS and len(_KEPT_CIRCUITS) >= 16:
             _KEPT_CIRCUITS.clear()
         circuit, settings = _KEPT_CIRCUITS.setdefault(self.key, self.circuit), self.evaluation
-        output = circuit.evaluate(
-            state.transformed(self.rotation) if self.rotation else state,
-            "probabilities" if isinstance(circuit, QCNN) else "expectation",
-            noise=DeviceNoise(settings.depolarising, settings.readout),
-            tolerance=settings.tolerance,
-            memory=settings.memory,
-        )
-        error = {"qcnn_error": output.error} if output.error else {}
+        seen = state.transformed(self.rotation) if self.rotation else state
+        options: dict[str, Any] = {
+            "noise": DeviceNoise(settings.depolarising, settings.readout),
+            "tolerance": settings.tolerance,
+            "memory": settings.memory,
+        }
+        is_trained = isinstance(circuit, QCNN)
+        output = circuit.evaluate(seen, "probabilities" if is_trained else "expectation", **options)
+        cells: Cells = {"qcnn_error": output.error} if output.error else {}
         if not isinstance(circuit, QCNN):
-            return {"": output.value, **error}
-        second, first = np.sort(output.value)[-2:]
-        decided = first - second > 2 * output.error + 1e-12
-        cells = {"qcnn_phase": circuit.labels[np.argmax(output.value)] if decided else "unresolved"}
-        cells |= {
-            f"p_{label}": p for label, p in zip(circuit.labels, output.value.tolist(), strict=True)
-        }
+            return {"": output.value, **cells}
         if settings.shots:
-            vote = majority_vote(output.value, circuit.labels, settings.shots, 0)
-            error["qcnn_confidence"] = vote.confidence
+            vote = Circuit.vote(circuit, seen, settings.shots, **options)
+            cells["qcnn_shot_confidence"] = vote.shot_confidence
+        is_known = circuit.knows_period(state)
         return {
+            "qcnn_phase": circuit.winner(output) if is_known else UNRESOLVED,
+            **{f"p_{k}": p for k, p in zip(circuit.labels, output.value.tolist(), strict=True)},
             **cells,
-            **error,
-            "period_too_long": _TRAINED_PERIOD % infinite_part(state).period() > 0,
+            "period_too_long": not is_known,
         }
+
+    def abstaining(self, cells: Cells) -> Cells:
+        """The cells of a state that has no gap, which only the row's own label can tell."""
+        network = self.circuit
+        if not isinstance(network, QCNN) or "qcnn_phase" not in cells:
+            return cells
+        is_learned = cells["qcnn_phase"] in network.provenance.gapless
+        return cells if is_learned else cells | {"qcnn_phase": UNRESOLVED}

@@ -18,6 +18,7 @@ from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.circuits.network import QCNN
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.operators.models import MODELS
+from mpsqcnn.phases.gap import WITHOUT_GAP
 from mpsqcnn.plotting.results import Outline, Results
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
@@ -26,7 +27,7 @@ from mpsqcnn.study.definition import Study
 from mpsqcnn.study.fidelities import fidelity_cells
 from mpsqcnn.study.folder import check_folder, write_results
 from mpsqcnn.study.grid import Point
-from mpsqcnn.study.measurements import Cells
+from mpsqcnn.study.measurements import Cells, Network
 from mpsqcnn.study.naming import ALWAYS, Naming, told_apart
 from mpsqcnn.study.points import Job, complete
 from mpsqcnn.study.searches import Request, Row, Segment
@@ -179,6 +180,9 @@ class _Run:
         row["phase"] = "unresolved"
         for name, measurement in study.columns.items():
             cells = record.measured.get(measurement.key, {})
+            lacks_gap = row["phase"] in WITHOUT_GAP and not study.length
+            if isinstance(measurement, Network) and lacks_gap:
+                cells = measurement.abstaining(cells)
             row |= {column_name(name, part): value for part, value in cells.items()}
         row |= dict.fromkeys(study.fidelities, nan)
         naming = {part: row.pop(part) for part in Naming.parts[1:] if part in row}

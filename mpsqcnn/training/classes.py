@@ -1,10 +1,11 @@
 """The phases that a network learns, each given by its fixed points."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from mpsqcnn._support.errors import InputError
+from mpsqcnn.circuits.circuit import MAX_LABELS
 from mpsqcnn.circuits.network import LABELS
+from mpsqcnn.circuits.shots import UNRESOLVED
 from mpsqcnn.operators.symmetry import Symmetry
 from mpsqcnn.states.canonical import fidelity
 from mpsqcnn.states.fixed_points import fixed_point
@@ -17,23 +18,26 @@ FixedPoints = Mapping[str, FixedPoint | Sequence[FixedPoint]]
 MAX_FIXED_POINT_CHI = 11  # for a cat, the root of the sum of its branches' χ²
 
 
-class Classes(NamedTuple):
-    """The names of the four outputs, and the states of those that are trained."""
+def output_labels(names: Sequence[str], decoded: bool) -> tuple[str, ...]:
+    """A network's labels, for classes of these names. The paper's keep its four in its order."""
+    most = MAX_LABELS if decoded else len(LABELS)
+    if not 2 <= len(names) <= most:
+        raise InputError(
+            f"a network {'' if decoded else 'of two bits '}tells 2 to {most} labels apart, but "
+            f"there are {len(names)}: {', '.join(names[: MAX_LABELS + 1])}"
+        )
+    if UNRESOLVED in names:
+        raise InputError(f"{UNRESOLVED!r} cannot be a label: it is a network's way to abstain")
+    if set(names) <= set(LABELS):
+        return LABELS
+    spare = [name for name in ("unused", "unsuccessful", "10", "11") if name not in names]
+    return tuple(names) if decoded else (*names, *spare[len(names) - 2 : 2])
 
-    labels: tuple[str, ...]
-    states: dict[str, list[InfiniteMPS]]
-    ensemble: Ensemble
 
-
-def training_classes(
-    symmetry: Symmetry, fixed_points: FixedPoints | None = None, product: bool = False
-) -> Classes:
-    """The user's fixed points, or else the paper's three, checked against the symmetry.
-
-    With `product`, one branch of each cat state stands in for it: |0…0⟩ for GHZ.
-    """
-    if symmetry.period > 2:
-        raise InputError(f"brick noise repeats every 2 sites, but {symmetry!r} does not")
+def checked_fixed_points(
+    symmetry: Symmetry, fixed_points: FixedPoints | None = None
+) -> dict[str, list[InfiniteMPS]]:
+    """The user's fixed points, or else the paper's three, checked against the symmetry."""
     if not any(len(symmetry.gate_generators(bond)) for bond in (0, 1)):
         raise InputError(f"no two-qubit gate has the symmetry {symmetry.name!r}: there is no noise")
     if fixed_points is None:
@@ -42,24 +46,29 @@ def training_classes(
             "trivial": "plus",
             "SPT": "cluster",
         }
-    if not isinstance(fixed_points, Mapping) or not 2 <= len(fixed_points) <= 4:
-        raise InputError("fixed_points must map 2 to 4 labels to states")
-    states = {
+    if not isinstance(fixed_points, Mapping) or not 2 <= len(fixed_points) <= MAX_LABELS:
+        raise InputError(f"fixed_points must map 2 to {MAX_LABELS} labels to states")
+    return {
         str(label): [
             _checked(member, label, symmetry)
             for member in (given if isinstance(given, list | tuple) and given else [given])
         ]
         for label, given in fixed_points.items()
     }
-    labels: tuple[str, ...] = LABELS
-    if not set(states) <= set(LABELS):
-        spare = [name for name in ("unused", "unsuccessful", "10", "11") if name not in states]
-        labels = (*states, *spare[len(states) - 2 : 2])
+
+
+def ensemble_of(
+    symmetry: Symmetry,
+    states: Mapping[str, Sequence[InfiniteMPS]],
+    labels: Sequence[str] = LABELS,
+    product: bool = False,
+) -> Ensemble:
+    """The states under their labels' numbers. With `product`, a cat is replaced by one branch."""
     used = {
         labels.index(label): [_first_branch(state) if product else state for state in group]
         for label, group in states.items()
     }
-    return Classes(labels, states, Ensemble(symmetry, used))
+    return Ensemble(symmetry, used)
 
 
 def orbit(state: InfiniteMPS, symmetry: Symmetry) -> InfiniteMPS:

@@ -1,43 +1,44 @@
 """What a worker does: one stretch of one run's descent, or one run's validation."""
 
-from enum import IntEnum
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from mpsqcnn._support.arrays import Array, nearest_unitary
-from mpsqcnn.circuits.layout import Layout
+from mpsqcnn.training.labelled_windows import LabelledWindows
+from mpsqcnn.training.losses import Loss, cross_entropy
 from mpsqcnn.training.noise import Noise
 from mpsqcnn.training.optimisers import REFRESH, Adam, Whitened
+from mpsqcnn.training.sample_network import Ansatz
 from mpsqcnn.training.samples import Ensemble, Samples
 from mpsqcnn.training.schedules import SHORTEST_STAGE, Stage
-from mpsqcnn.training.simulator import Simulator
+from mpsqcnn.training.simulator import Gradients, NoiseSimulator, Simulator, WindowSimulator
+from mpsqcnn.training.streams import Stream
 
 _REVIEW = 0.1  # this share of samples has one layer less, so that the easier task is not forgotten
-_RANKING_SHARPNESS = 150.0  # near enough to counting errors, with less variance
+_RANKING_SHARPNESS = 150.0  # a cross entropy that nearly counts errors, with less variance
+_PAPER_SCORES = np.eye(4)
 
-
-class Stream(IntEnum):
-    """Each use of random numbers has its own stream, so no two ever share a sample."""
-
-    START = 1
-    TRAINING = 2
-    DATASET = 3
-    ORDER = 4
-    VALIDATION = 5
-    STOPPING = 6
-    EVALUATION = 7
-
-    def rng(self, seed: int, *place: int) -> np.random.Generator:
-        return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(self, *place)))
+Memory = dict[str, Array]  # a run's "gates", its "scores" if it learns a decoder, and its optimiser
 
 
 class Problem(NamedTuple):
-    layout: Layout
-    ensemble: Ensemble
+    """Samples are noisy fixed points from `ensemble`, labelled `windows`, or half of each."""
+
+    ansatz: Ansatz
+    ensemble: Ensemble | None
+    windows: LabelledWindows | None
+    loss: Loss
     seed: int
+
+    def simulators(self, noise: Noise) -> list[Simulator[Any]]:
+        found: list[Simulator[Any]] = []
+        if self.ensemble:
+            found.append(NoiseSimulator(self.ansatz, self.ensemble, noise))
+        if self.windows:
+            found.append(WindowSimulator(self.ansatz, self.windows))
+        return found
 
 
 class Score(NamedTuple):
@@ -45,48 +46,58 @@ class Score(NamedTuple):
     accuracy: float
 
 
-def score(probabilities: Array, labels: Array, sharpness: float) -> Score:
-    """The cross entropy of softmax(sharpness·p), and the share of right predictions."""
-    logits = sharpness * probabilities
-    losses = logsumexp(logits, axis=1) - logits[np.arange(len(labels)), labels]
-    return Score(float(losses.mean()), float(np.mean(probabilities.argmax(axis=1) == labels)))
-
-
 def descend(
-    problem: Problem, stage: Stage, memory: dict[str, Array], steps: range, place: tuple[int, ...]
-) -> tuple[dict[str, Array], Score]:
+    problem: Problem, stage: Stage, memory: Memory, steps: range, place: tuple[int, ...]
+) -> tuple[Memory, Score]:
     """Take these steps. The score is on each batch before the network learned from it."""
-    simulator = Simulator(problem.layout, problem.ensemble, stage.noise)
-    optimiser = (Adam if stage.dataset else Whitened)(dict(memory))
+    simulators = problem.simulators(stage.noise)
+    optimiser = (Adam if stage.dataset else Whitened)(memory := dict(memory))
     rng = Stream.TRAINING.rng(problem.seed, *place, steps.start)
     if stage.dataset:
-        dataset = simulator.draw(
-            Stream.DATASET.rng(problem.seed, stage.noise.layers), stage.dataset
-        )
-    outputs, labels = [], []
-    # The first batches only measure the covariance. A short stage has no steps to spare for them.
-    extra = REFRESH if stage.steps < SHORTEST_STAGE and not stage.dataset else 0
-    for step in range(steps.start or -extra, steps.stop):
+        fixed = Stream.DATASET.rng(problem.seed, stage.noise.layers)
+        dataset = simulators[0].draw(fixed, stage.dataset)
+
+    def gradients(simulator: Simulator[Any], step: int) -> Gradients:
         if stage.dataset:
             samples = _minibatch(dataset, stage.batch, step, problem.seed, place)
         else:
-            samples = simulator.draw(rng, stage.batch)
-            if stage.noise.layers > 1:
-                first_layer = stage.noise.gates_per_layer(problem.layout.qubits)
-                samples.exponents[:first_layer, :, rng.random(stage.batch) < _REVIEW] = 0
-        output, gradients = simulator.gradients(optimiser.memory["gates"], samples, stage.sharpness)
-        optimiser.step(gradients, stage.rate_at(step), step + extra)
-        outputs.append(output)
-        labels.append(samples.label)
-    optimiser.memory["gates"] = nearest_unitary(optimiser.memory["gates"])
-    return optimiser.memory, score(np.concatenate(outputs), np.concatenate(labels), stage.sharpness)
+            samples = _fresh(simulator, rng, -(-stage.batch // len(simulators)))
+        scores = memory.get("scores", _PAPER_SCORES)
+        return simulator.gradients(memory["gates"], scores, samples, problem.loss, stage.sharpness)
+
+    seen = []
+    # The first batches only measure the covariance. A short stage has no steps to spare for them.
+    extra = REFRESH if stage.steps < SHORTEST_STAGE and not stage.dataset else 0
+    for step in range(steps.start or -extra, steps.stop):
+        parts = zip(*(gradients(simulator, step) for simulator in simulators), strict=True)
+        found = Gradients(*map(np.concatenate, parts))
+        optimiser.step(found.by_gates, found.by_scores, stage.rate_at(step), step + extra)
+        seen.append((found.losses.mean(), found.right.mean()))
+    memory["gates"] = nearest_unitary(memory["gates"])
+    return memory, Score(*np.mean(seen, axis=0).tolist())
 
 
-def validate(problem: Problem, noise: Noise, gates: Array, count: int, stream: Stream) -> Score:
-    """The score on samples that are the same for every run, and that none is trained on."""
-    simulator = Simulator(problem.layout, problem.ensemble, noise)
-    samples = simulator.draw(stream.rng(problem.seed, noise.layers), count)
-    return score(simulator.probabilities(gates, samples), samples.label, _RANKING_SHARPNESS)
+def validate(problem: Problem, stage: Stage, run: Memory, count: int, stream: Stream) -> Score:
+    """The score on samples that are the same for every run. Those of noise are all fresh."""
+    scores, simulators = run.get("scores", _PAPER_SCORES), problem.simulators(stage.noise)
+    sharpness = _RANKING_SHARPNESS if problem.loss is cross_entropy else stage.sharpness
+    seen = []
+    for simulator in simulators:
+        samples = simulator.draw(
+            stream.rng(problem.seed, stage.noise.layers), count // len(simulators)
+        )
+        found = simulator.distributions(run["gates"], samples)
+        losses = problem.loss(found, scores, samples.label, sharpness).losses
+        seen.append((losses.mean(), np.mean(np.argmax(found @ scores, axis=1) == samples.label)))
+    return Score(*np.mean(seen, axis=0).tolist())
+
+
+def _fresh(simulator: Simulator[Any], rng: np.random.Generator, count: int) -> Any:
+    samples, noise = simulator.draw(rng, count), simulator.noise
+    if noise.layers > 1:
+        first_layer = noise.gates_per_layer(simulator.ansatz.layout.qubits)
+        samples.exponents[:first_layer, :, rng.random(count) < _REVIEW] = 0
+    return samples
 
 
 def _minibatch(

@@ -3,45 +3,68 @@
 import inspect
 import os
 import shlex
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from numbers import Real
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from mpsqcnn._support.archive import is_archive
-from mpsqcnn._support.errors import InputError, choose, flag, real_number, whole_number
+from mpsqcnn._support.errors import InputError, choose, flag, instance, real_number, whole_number
 from mpsqcnn._support.files import PathLike, check_target
 from mpsqcnn._support.progress import progress_bar
-from mpsqcnn._support.workers import Pool, worker_count
+from mpsqcnn._support.workers import MAX_WORKERS, Pool, worker_count
 from mpsqcnn.circuits.catalogue import as_network
+from mpsqcnn.circuits.circuit import MAX_BITS
+from mpsqcnn.circuits.gates import parameters_from_gates
 from mpsqcnn.circuits.layout import Layout
 from mpsqcnn.circuits.network import QCNN, Provenance
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
-from mpsqcnn.training.classes import FixedPoints, training_classes
+from mpsqcnn.simulation.light_cone import DeviceNoise
+from mpsqcnn.training import schedules
+from mpsqcnn.training.classes import FixedPoints, ensemble_of, output_labels
+from mpsqcnn.training.decoders import decoder_of
 from mpsqcnn.training.descent import Problem
+from mpsqcnn.training.ground_states import random_ground_states
+from mpsqcnn.training.labelled_states import Labels, States
+from mpsqcnn.training.losses import cross_entropy, lost_vote, sharpness_of
 from mpsqcnn.training.noise import MAX_LAYERS, Noise
-from mpsqcnn.training.schedules import (
-    PRESETS,
-    Choices,
-    default_stages,
-    paper_stage,
-    polishing_stage,
-)
-from mpsqcnn.training.simulator import MAX_NOISY_QUBITS, Simulator
-from mpsqcnn.training.successive_halving import SuccessiveHalving
+from mpsqcnn.training.sample_network import Ansatz
+from mpsqcnn.training.simulator import MAX_NOISY_QUBITS
+from mpsqcnn.training.starts import PAPER_BITS, first_memory, fitted, readout_of
+from mpsqcnn.training.successive_halving import Round, SuccessiveHalving, began_with_cross_entropy
 from mpsqcnn.training.symmetry_file import read_symmetry_file
+from mpsqcnn.training.training_set import MAX_STATES, TrainingSet, labels_of_phases, training_set
 
 MAX_ROWS = 160  # the optimiser's covariance has (15·rows)² entries
 _MEMORY = 8 * 2**30  # for all workers together, unless their number is given
+_COUNTS = {
+    "steps": (1, 10**9),
+    "batch": (1, 10**4),
+    "restarts": (1, 1024),
+    "shots": (1, 10**6),
+    "bits": (PAPER_BITS, MAX_BITS),
+    "noise": (0, MAX_LAYERS),
+}
 
 
 def train(
-    symmetry: str | Symmetry | PathLike = "time-reversal",
+    symmetry: str | Symmetry | PathLike | None = "auto",
     qubits: int = 8,
-    noise: int = 2,
+    noise: int | None = None,
     seed: int = 0,
     *,
+    states: States | None = None,
+    labels: Labels = None,
+    ground_states: int = 0,
+    spin: float | None = None,
+    bits: int | None = None,
+    shots: int | None = None,
+    device: DeviceNoise | None = None,
     steps: int | None = None,
     batch: int | None = None,
     restarts: int | None = None,
@@ -61,18 +84,29 @@ def train(
     workers: int | None = None,
     progress: bool = False,
 ) -> QCNN:
-    """Minimise the cross entropy of softmax(C·p) on fixed points under symmetric noise.
+    """Train a network's gates and decoder to win a vote of few shots, and return the `QCNN`.
 
-    - `symmetry`: a name, a `Symmetry`, or a .toml file with generators and fixed points.
-    - `noise`, `strength`, `disordered`: the layers of noise and their kind; see `Noise`.
-    - `steps`: the updates that the winning run takes; `batch`: fresh samples in each.
+    It learns from fixed points under symmetric noise (Liu, Smith, Knap and Pollmann,
+    arXiv:2211.11786), from ground states of random Hamiltonians too, or from your own states.
+
+    - `symmetry`: a name, a `Symmetry`, a .toml file with generators and fixed points, or "none".
+      By default it is time reversal; for spin 1, z2xz2; and for your own states, none.
+    - `noise`, `strength`, `disordered`: the layers of noise, 2 by default, and their kind.
+    - `fixed_points`: 2 to 8 labels, each with a state, a name for `fixed_point`, or a list of
+      them. The default is GHZ, |+…+⟩ and the cluster state. `product` trains on one branch of GHZ.
+    - `ground_states`: how many random symmetric Hamiltonians to solve. Their states fill half of
+      each batch. With `spin=1` they fill all of it, and each site takes two qubits.
+    - `states`, `labels`: your own states and a label for each, in place of all the above. `states`
+      may be the folders of studies; `labels` is then a column, by default the gapped `phase_name`.
+    - `bits`: the qubits that are measured, by default all up to 8. With 2 there is no decoder.
+    - `shots`: the size of the vote, 200 by default. A larger one buys accuracy with more shots.
+    - `device`: the `DeviceNoise` under which the network is to work.
+    - `steps`: the updates that the winning run takes; `batch`: samples in each.
     - `restarts`: random starts, run side by side; the best are continued.
     - `depth`, `uniform`: the ansatz. The depth is 3, or 5 if uniform.
-    - `fixed_points`: 2 to 4 labels, each with a state, a name for `fixed_point`, or a list of
-      them. The default is GHZ, |+…+⟩ and the cluster state. `product` trains on one branch of GHZ.
     - `start`: a network to continue from, grown to `qubits` if it is smaller. With `polish`, only
       the last, gentle stage is run, which keeps it in its local minimum.
-    - `sharpness`: C in the last stage. A larger one buys accuracy with a smaller gap.
+    - `sharpness`: C, to train two bits on the paper's loss, the cross entropy of softmax(C·p).
     - `curriculum`: train at 1, 2, … `noise` layers, and stop after the first whose test accuracy
       stays below `threshold`. `preset="paper"` takes all of the supplement's settings.
     - `out`: where to save the network. Until then a checkpoint lies beside it, from which a killed
@@ -80,26 +114,136 @@ def train(
 
     The result depends on the seed, but not on `workers` or on interruptions.
     """
-    given = dict(locals())
-    for name in ("product", "polish", "curriculum"):
-        flag(name, given[name])
+    given = _checked(dict(locals()))
+    checkpoint = None if out is None else Path(out).with_suffix(".checkpoint.npz")
+    is_paper = given["preset"] == "paper"
+    has_paper_loss = bool(
+        is_paper or sharpness or (not (shots or bits) and began_with_cross_entropy(checkpoint))
+    )
+    first = None if start is None else as_network(start)
+    layout = _layout(qubits, depth, uniform, first)
+    first = first and fitted(first, layout)
+    readout = readout_of(layout, PAPER_BITS if has_paper_loss else bits, first)
+    ansatz = Ansatz(layout, readout, device or DeviceNoise())
+    is_decoded = len(readout) > PAPER_BITS
+
     if isinstance(symmetry, os.PathLike) or (
         isinstance(symmetry, str) and symmetry.lower().endswith(".toml")
     ):
         symmetry, in_file = read_symmetry_file(symmetry)
         fixed_points = fixed_points or in_file
-    symmetry, preset = as_symmetry(symmetry), choose("preset", preset, PRESETS)
-    seed = whole_number("seed", seed, 0, 2**63)
-    threshold = real_number("threshold", threshold, 0, 1)
-    for name, most in (("steps", 10**9), ("batch", 10**4), ("restarts", 1024)):
+    data = training_set(symmetry, spin, fixed_points, states, labels, qubits)
+    target = _noise(data, given)
+    if data.names:
+        output_labels(data.names, is_decoded)  # refused before any time is spent
+    choices = schedules.Choices(
+        steps, batch, restarts, sharpness if has_paper_loss else _sharpness(shots)
+    )
+    rounds = list(_rounds(ansatz, target, choices, data.symmetry, given))
+    loss = cross_entropy if has_paper_loss else lost_vote
+
+    def problem_of(data: TrainingSet) -> tuple[Problem, tuple[str, ...]]:
+        """With the labels that are trained: a decoder needs no column for one without samples."""
+        named = output_labels(data.names, is_decoded)
+        trained = tuple(n for n in named if n in data.names or not is_decoded)
+        ensemble = None
+        if data.symmetry and data.fixed_points:
+            ensemble = ensemble_of(data.symmetry, data.fixed_points, trained, product)
+        return Problem(ansatz, ensemble, None, loss, seed), trained
+
+    if data.fixed_points:
+        problem_of(data)[0].simulators(target)  # likewise
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        bar = partial(progress_bar, shown=progress)
+        with Pool(worker_count(workers, MAX_WORKERS)) as pool:
+            if ground_states and data.symmetry:
+                names = labels_of_phases(data.symmetry, data.fixed_points if fixed_points else {})
+                folder = None if out is None else Path(out).with_name("ground-states")
+                with bar("ground states", ground_states) as report:
+                    found = random_ground_states(
+                        data.symmetry, ground_states, seed, pool, folder, report
+                    )
+                data = data.with_ground_states(found, names)
+            problem, trained = problem_of(data)
+            if data.states:
+                with bar("windows", len(data.states)) as report:
+                    windows = data.windows(qubits, trained, Path(scratch, "windows"), pool, report)
+                problem = problem._replace(windows=windows)
+        runs = rounds[0][0].runs
+        count = worker_count(workers, runs)
+        if workers is None:
+            count = max(1, min(count, _MEMORY // sum(s.bytes for s in problem.simulators(target))))
+        starts = [first_memory(problem, trained, first, number) for number in range(runs)]
+        halving = SuccessiveHalving(problem, rounds, starts, threshold, checkpoint)
+        with Pool(count) as pool, bar("training", halving.work) as report:
+            winner = halving.play(pool, report)
+
+    curve, named = np.array(halving.progress.curve), output_labels(data.names, is_decoded)
+    made = Provenance(
+        _command(given, data, target),
+        seed,
+        int(curve[-1, 2]) if data.fixed_points else None,
+        curve,
+        data.fixed_points if fixed_points else {},
+        data.periods,
+        data.gapless,
+    )
+    decoder = None
+    if is_decoded:
+        decoder = decoder_of(winner["scores"]) @ np.equal.outer(trained, named)
+    network = QCNN(
+        layout,
+        parameters_from_gates(winner["gates"]),
+        data.symmetry,
+        named,
+        made,
+        decoder=decoder,
+        readout=readout,
+        spin=data.spin,
+    )
+    if out and checkpoint:
+        network.save(out)
+        checkpoint.unlink()
+    return network
+
+
+def _checked(given: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of `train`, as far as they can be judged without reading a file."""
+    for name in ("product", "polish", "curriculum"):
+        flag(name, given[name])
+    for name, limits in _COUNTS.items():
         if given[name] is not None:
-            whole_number(name, given[name], 1, most)
-    if sharpness is not None:
-        real_number("sharpness", sharpness, 1, 1e4)
-    target = Noise(whole_number("noise", noise, 0, MAX_LAYERS), strength, disordered)
-    first = None if start is None else as_network(start)
-    if polish and not first:
+            whole_number(name, given[name], *limits)
+    whole_number("seed", given["seed"], 0, 2**63)
+    whole_number("ground_states", given["ground_states"], 0, MAX_STATES)
+    real_number("threshold", given["threshold"], 0, 1)
+    if given["sharpness"] is not None:
+        real_number("sharpness", given["sharpness"], 1, 1e4)
+    if given["device"] is not None:
+        instance(DeviceNoise, given["device"])
+    preset = given["preset"] = choose("preset", given["preset"], schedules.PRESETS)
+    if given["polish"] and given["start"] is None:
         raise InputError("polish needs a network to start from")
+    if (preset == "paper" or given["sharpness"]) and (
+        given["shots"] or given["bits"] not in (None, PAPER_BITS)
+    ):
+        raise InputError(
+            "sharpness and the paper's preset train two bits on the cross entropy: they go with "
+            "neither shots nor more bits"
+        )
+    if given["states"] is not None and given["ground_states"]:
+        raise InputError(
+            "ground_states are labelled by a symmetry, so they cannot join your states"
+        )
+    if preset == "paper" and (given["states"] is not None or given["ground_states"]):
+        raise InputError("the paper's preset trains on noisy fixed points alone")
+    out = given["out"]
+    if out is not None and check_target(out, is_archive).suffix.lower() != ".npz":
+        raise InputError(f"a trained network is saved to a file that ends in .npz, not to {out}")
+    return given
+
+
+def _layout(qubits: int, depth: int | None, uniform: bool, first: QCNN | None) -> Layout:
     if depth is None:
         depth = first.layout.depth if first else 5 if uniform else 3
     layout = Layout(qubits, depth, uniform)
@@ -108,71 +252,69 @@ def train(
         raise InputError(
             f"training takes up to {MAX_ROWS} gates, but this layout has {layout.rows}"
         )
-    initial = None if first is None else _fitted(first, layout).parameters
-    if out is not None and check_target(out, is_archive).suffix.lower() != ".npz":
-        raise InputError(f"a trained network is saved to a file that ends in .npz, not to {out}")
-    classes = training_classes(symmetry, fixed_points, product)
-    arena = Simulator(layout, classes.ensemble, target).bytes
-
-    time_reversal = symmetry == as_symmetry("time-reversal")
-    in_turn = curriculum or (preset == "paper" and time_reversal)
-    rounds = []
-    for layers in range(min(1, noise) if in_turn else noise, noise + 1):
-        settings = (
-            layout,
-            replace(target, layers=layers),
-            Choices(steps, batch, restarts, sharpness),
-        )
-        if preset == "paper":
-            rounds.append([paper_stage(*settings, time_reversal)])
-        elif polish:
-            rounds.append([polishing_stage(*settings)])
-        else:
-            rounds.append(default_stages(*settings, from_scratch=not (first or rounds)))
-    count = worker_count(workers, rounds[0][0].runs)
-    if workers is None:
-        count = min(count, _MEMORY // arena)
-
-    problem = Problem(layout, classes.ensemble, seed)
-    checkpoint = None if out is None else Path(out).with_suffix(".checkpoint.npz")
-    halving = SuccessiveHalving(problem, rounds, initial, threshold, checkpoint)
-    with (
-        Pool(count) as pool,
-        progress_bar("training", halving.work, progress) as report,
-    ):
-        parameters = halving.play(pool, report)
-    curve = np.array(halving.progress.curve)
-    own = {} if fixed_points is None else classes.states
-    made = Provenance(_command(given), seed, int(curve[-1, 2]), curve, own)
-    network = QCNN(layout, parameters, symmetry, classes.labels, made)
-    if out and checkpoint:
-        network.save(out)
-        checkpoint.unlink()
-    return network
+    return layout
 
 
-def _fitted(network: QCNN, layout: Layout) -> QCNN:
-    while network.qubits < layout.qubits:
-        network = network.grow()
-    if network.layout != layout:
+def _noise(data: TrainingSet, given: dict[str, Any]) -> Noise:
+    layers = Noise.layers if given["noise"] is None else given["noise"]
+    noise = Noise(layers, given["strength"], given["disordered"])
+    if data.fixed_points:
+        return noise
+    if given["noise"] or given["product"] or given["curriculum"] or noise != Noise(layers):
         raise InputError(
-            f"the starting network has {network.layout}, but training asks for {layout}"
+            "noise acts on fixed points of qubits, and this network learns from states alone: "
+            "leave out noise and its options"
         )
-    return network
+    if not (data.states or given["ground_states"]):
+        raise InputError("a network for spin 1 learns from states: give ground_states, or your own")
+    return Noise(0)
 
 
-def _command(given: dict[str, Any]) -> str:
+def _sharpness(shots: int | None) -> float:
+    return sharpness_of(shots or schedules.USUAL_SHOTS)
+
+
+def _rounds(
+    ansatz: Ansatz,
+    noise: Noise,
+    choices: schedules.Choices,
+    symmetry: Symmetry | None,
+    given: dict[str, Any],
+) -> Iterator[Round]:
+    """The stages for each number of noise layers in turn."""
+    is_paper, time_reversal = given["preset"] == "paper", symmetry == as_symmetry("time-reversal")
+    is_decoded = len(ansatz.readout) > PAPER_BITS
+    schedule = schedules.decoder_stages if is_decoded else schedules.two_bit_stages
+    in_turn = given["curriculum"] or (is_paper and time_reversal)
+    fewest = min(1, noise.layers) if in_turn else noise.layers
+    for layers in range(fewest, noise.layers + 1):
+        settings = ansatz.layout, replace(noise, layers=layers), choices
+        if is_paper:
+            yield [schedules.paper_stage(*settings, time_reversal)]
+        elif given["polish"]:
+            yield [schedules.polishing_stage(schedule, *settings)]
+        else:
+            yield schedule(*settings, given["start"] is None and layers == fewest)
+
+
+def _command(given: dict[str, Any], data: TrainingSet, noise: Noise) -> str:
     """The command line with these settings. What only Python can pass is named in <>."""
+    shown = given | {"noise": noise.layers if data.fixed_points else None}
+    if given["symmetry"] in ("auto", None):
+        shown["symmetry"] = data.symmetry.name if data.symmetry else "none"
     words = ["mpsqcnn", "train"]
     for name, parameter in inspect.signature(train).parameters.items():
-        value = given[name]
-        essential = name in ("symmetry", "qubits", "noise", "seed")
-        if name in ("out", "workers", "progress"):
+        value, option = shown[name], f"--{name.replace('_', '-')}"
+        if value is None or name in ("out", "workers", "progress"):
             continue
-        if essential or (value is not None and value != parameter.default):
-            words.append(f"--{name.replace('_', '-')}")
-            if isinstance(value, QCNN | Symmetry | dict):
-                words.append("<stored>" if name != "start" else repr(value))
-            elif value is not True:
-                words.append(Path(value).name if name in ("start", "symmetry") else str(value))
+        if isinstance(value, DeviceNoise):
+            words += [
+                word for item in vars(value).items() for word in (f"--{item[0]}", str(item[1]))
+            ]
+        elif isinstance(value, str | os.PathLike) and name in ("start", "symmetry", "states"):
+            words += [option, Path(value).name]
+        elif not isinstance(value, str | Real):
+            words += [option, repr(value) if name == "start" else "<stored>"]
+        elif name in ("qubits", "seed") or value != parameter.default:
+            words += [option] if isinstance(value, bool) else [option, str(value)]
     return shlex.join(words)

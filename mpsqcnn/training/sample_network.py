@@ -1,17 +1,29 @@
-"""One sample's tensor network: a fixed point, its noise and the QCNN, cut to the light cone."""
+"""One sample's tensor network: a state, its noise and the QCNN, cut to the light cone.
+
+Its open legs hold the mean product of each subset of the measured signs.
+"""
 
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
-from itertools import count
 from typing import NamedTuple
 
 from mpsqcnn._support.errors import InputError
 from mpsqcnn.circuits.layout import Layout
-from mpsqcnn.simulation.light_cone import causal_gates
+from mpsqcnn.simulation.light_cone import DeviceNoise, causal_gates
+from mpsqcnn.training.labelled_windows import window_bonds
 from mpsqcnn.training.noise import Noise
 from mpsqcnn.training.program import MAX_ELEMENTS, TOO_LARGE, Program, View, compile_network
 
 GATE = 257  # a 16 × 16 matrix, and a gap that spreads the gates over the cache
+NO_NOISE = Noise(0)
+
+
+class Ansatz(NamedTuple):
+    """A network without its parameters: its gates' places, its read-out and the device's errors."""
+
+    layout: Layout
+    readout: tuple[int, ...]
+    device: DeviceNoise = DeviceNoise()
 
 
 class Addresses(NamedTuple):
@@ -22,68 +34,97 @@ class Addresses(NamedTuple):
     noise: int
     output: int
     output_gradient: int
-    fixed_point: int
+    state: int
 
 
-def addresses(layout: Layout, noise: Noise) -> Addresses:
+def addresses(ansatz: Ansatz, noise: Noise) -> Addresses:
+    layout, outcomes = ansatz.layout, 2 ** len(ansatz.readout)
     gradients = GATE * layout.rows
     first_noise = gradients + GATE * len(layout.slots)
     output = first_noise + GATE * noise.layers * noise.gates_per_layer(layout.qubits)
-    return Addresses(0, gradients, first_noise, output, output + 4, output + 8)
+    return Addresses(0, gradients, first_noise, output, output + outcomes, output + 2 * outcomes)
 
 
 @lru_cache(maxsize=64)
-def sample_program(layout: Layout, noise: Noise, bond: int, offset: int) -> Program:
-    """The program for ⟨II⟩, ⟨IZ⟩, ⟨ZI⟩, ⟨ZZ⟩ on the read-out.
+def fixed_point_program(ansatz: Ansatz, noise: Noise, bond: int, offset: int) -> Program:
+    """The program for a noisy fixed point, whose Pauli tensor has this `bond`.
 
-    `bond` is that of the fixed point's Pauli tensor. That tensor and the first layer of noise act
-    on the qubits (q, q + 1) of the window with q ≡ `offset` mod 2.
+    That tensor and the first layer of noise act on the qubits (q, q + 1) of the window with
+    q ≡ `offset` mod 2.
     """
-    # Any cut through the first level crosses about this many wires, so no order need be sought.
-    if 4 ** (min(layout.qubits, layout.depth) - 1) > MAX_ELEMENTS:
-        raise InputError(TOO_LARGE)
-    at = addresses(layout, noise)
-    names = count()
-    dims: dict[Hashable, int] = {}
-
-    def new_leg(dim: int) -> int:
-        dims[leg := next(names)] = dim
-        return leg
-
-    # The circuit is walked backwards. A qubit with no wire yet is traced out.
-    wires = {qubit: new_leg(2) for qubit in layout.readout}
-    measured: dict[Hashable, int] = dict(zip(wires.values(), (2, 1), strict=True))
-    leaves: list[View] = []
-    gradients: dict[int, View] = {}
-
-    circuit: list[tuple[Sequence[int], tuple[int, int | None]]] = [
-        ((left, left + 1), (at.noise + GATE * noise.gate(layout.qubits, layer, left), None))
-        for layer in range(noise.layers)
-        for left in reversed(range(-noise.layers, layout.qubits + noise.layers))
-        if (left + layer + offset) % 2 == 0
-    ]
-    circuit += [
-        (slot.qubits, (at.gates + GATE * slot.row, at.gradients + GATE * number))
-        for number, slot in enumerate(layout.slots)
-    ]
-    for qubits, (address, gradient) in causal_gates(circuit, layout.readout):
-        strides: dict[Hashable, int] = {}
-        for qubit, stride in zip(qubits, (4, 1), strict=True):
-            if qubit in wires:  # a measured wire takes only the indices 0 and 3, I and Z
-                strides[wires[qubit]] = 16 * stride * (3 if wires[qubit] in measured else 1)
-            wires[qubit] = new_leg(4)
-            strides[wires[qubit]] = stride
-        if gradient is not None:
-            gradients[len(leaves)] = View(gradient, strides)
-        leaves.append(View(address, strides))
-
-    first = min(wires) - (min(wires) + offset) % 2
-    pairs = range(first, max(wires) + 1, 2)
-    bonds = {left: new_leg(bond) for left in pairs[1:] if bond > 1}
+    circuit = _Circuit(ansatz, noise, offset)
+    wires = circuit.wires
+    pairs = range(min(wires) - (min(wires) + offset) % 2, max(wires) + 1, 2)
+    bonds = {left: circuit.new_leg(bond) for left in pairs[1:] if bond > 1}
     for left in pairs:
         legs = bonds.get(left), wires.get(left), wires.get(left + 1), bonds.get(left + 2)
-        steps = zip(legs, (16 * bond, 4 * bond, bond, 1), strict=True)
-        leaves.append(View(at.fixed_point, {leg: step for leg, step in steps if leg is not None}))
-    output, output_gradient = View(at.output, measured), View(at.output_gradient, measured)
-    scratch = at.fixed_point + 16 * bond**2
-    return compile_network(leaves, gradients, output, output_gradient, dims, scratch)
+        circuit.add(circuit.at.state, legs, (16 * bond, 4 * bond, bond, 1))
+    return circuit.compiled(circuit.at.state + 16 * bond**2)
+
+
+@lru_cache(maxsize=64)
+def window_program(ansatz: Ansatz, largest: int) -> Program:
+    """The program for one of the `LabelledWindows`, with bonds up to `largest`."""
+    circuit = _Circuit(ansatz, NO_NOISE, 0)
+    address, dims = circuit.at.state, window_bonds(ansatz.layout.qubits, largest)
+    bonds = [circuit.new_leg(dim) if dim > 1 else None for dim in dims]
+    for qubit, right in enumerate(dims[1:]):
+        legs = bonds[qubit], circuit.wires.get(qubit), bonds[qubit + 1]
+        circuit.add(address, legs, (4 * right, right, 1))
+        address += dims[qubit] * 4 * right
+    return circuit.compiled(address)
+
+
+class _Circuit:
+    """The gates in the light cone, and the `wires` by which a state enters them."""
+
+    def __init__(self, ansatz: Ansatz, noise: Noise, offset: int) -> None:
+        layout = ansatz.layout
+        # Any cut through the first level crosses about this many wires, so no order need be sought.
+        if 4 ** (min(layout.qubits, layout.depth) - 1) > MAX_ELEMENTS:
+            raise InputError(TOO_LARGE)
+        self.at = at = addresses(ansatz, noise)
+        self._dims: dict[Hashable, int] = {}
+        self._leaves: list[View] = []
+        self._gradients: dict[int, View] = {}
+        # The circuit is walked backwards. A qubit with no wire yet is traced out.
+        self.wires = wires = {qubit: self.new_leg(2) for qubit in ansatz.readout}
+        self._measured: dict[Hashable, int] = {
+            leg: 2 ** (len(wires) - 1 - bit) for bit, leg in enumerate(wires.values())
+        }
+        gates: list[tuple[Sequence[int], tuple[int, int | None]]] = [
+            ((left, left + 1), (at.noise + GATE * noise.gate(layout.qubits, layer, left), None))
+            for layer in range(noise.layers)
+            for left in reversed(range(-noise.layers, layout.qubits + noise.layers))
+            if (left + layer + offset) % 2 == 0
+        ]
+        gates += [
+            (slot.qubits, (at.gates + GATE * slot.row, at.gradients + GATE * number))
+            for number, slot in enumerate(layout.slots)
+        ]
+        for qubits, (address, gradient) in causal_gates(gates, ansatz.readout):
+            strides: dict[Hashable, int] = {}
+            for qubit, stride in zip(qubits, (4, 1), strict=True):
+                if qubit in wires:  # a measured wire takes only the indices 0 and 3, I and Z
+                    step = 3 if wires[qubit] in self._measured else 1
+                    strides[wires[qubit]] = 16 * stride * step
+                wires[qubit] = self.new_leg(4)
+                strides[wires[qubit]] = stride
+            if gradient is not None:
+                self._gradients[len(self._leaves)] = View(gradient, strides)
+            self._leaves.append(View(address, strides))
+
+    def new_leg(self, dim: int) -> int:
+        self._dims[leg := len(self._dims)] = dim
+        return leg
+
+    def add(self, address: int, legs: Sequence[int | None], strides: Sequence[int]) -> None:
+        """One tensor of the state. A leg that is None is held at index 0."""
+        steps = zip(legs, strides, strict=True)
+        self._leaves.append(View(address, {leg: step for leg, step in steps if leg is not None}))
+
+    def compiled(self, scratch: int) -> Program:
+        output, slope = (
+            View(at, self._measured) for at in (self.at.output, self.at.output_gradient)
+        )
+        return compile_network(self._leaves, self._gradients, output, slope, self._dims, scratch)

@@ -38,7 +38,7 @@ class Ensemble:
         self.generators = [symmetry.gate_generators(bond) for bond in range(symmetry.period)]
         self.period = lcm(symmetry.period, *(s.cell for group in states.values() for s in group))
         self.tensors = {label: self._stack(group) for label, group in states.items()}
-        self._sizes = np.array([len(states.get(label, ())) for label in range(4)])
+        self._sizes = np.array([len(states.get(label, ())) for label in range(max(states) + 1)])
 
     def _stack(self, states: Sequence[InfiniteMPS]) -> Array:
         """(member, parity, left, 4, 4, right), padded to one bond dimension."""

@@ -1,14 +1,17 @@
 """The stages of a training run: ours, and the paper's."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, cos, pi
 from typing import NamedTuple
 
 from mpsqcnn.circuits.layout import Layout
+from mpsqcnn.training.losses import sharpness_of
 from mpsqcnn.training.noise import Noise
 
 PRESETS = ("default", "paper")
 PAPER_SHARPNESS = 50.0
+USUAL_SHOTS = 200
 _PAPER_EPOCHS = 12_000
 SHORTEST_STAGE = 100
 _POLISHING_RATE = 0.03
@@ -20,6 +23,7 @@ class Stage:
 
     With a `dataset`, the stage is the paper's: Adam at a constant rate, in epochs over that many
     fixed samples, until the test accuracy is perfect. Otherwise every step has fresh samples.
+    `sharpness` is that of the loss.
     """
 
     noise: Noise
@@ -46,7 +50,30 @@ class Choices(NamedTuple):
     sharpness: float | None
 
 
-def default_stages(
+Schedule = Callable[[Layout, Noise, Choices, bool], list[Stage]]
+# A stage's noise and runs, the share of all steps at which it ends, its rate and its sharpness
+_Share = tuple[Noise, int, float, float, float]
+
+
+def decoder_stages(
+    layout: Layout, noise: Noise, choices: Choices, from_scratch: bool
+) -> list[Stage]:
+    """A few short starts, and the best two continued on ever longer votes.
+
+    With a decoder, nearly every start ends about as well, so little time goes into the search.
+    """
+    usual_steps, usual_restarts = {16: (1000, 2), 32: (300, 1)}.get(layout.qubits, (3000, 4))
+    restarts = choices.restarts or (usual_restarts if from_scratch else 1)
+    final, finalists = choices.sharpness or sharpness_of(USUAL_SHOTS), min(restarts, 2)
+    shares = [
+        (noise, restarts, 0.1, 0.2, min(final, sharpness_of(USUAL_SHOTS / 4))),
+        (noise, finalists, 0.6, 0.15, min(final, sharpness_of(USUAL_SHOTS / 2))),
+        (noise, finalists, 1.0, 2 * _POLISHING_RATE, final),
+    ]
+    return _stages(layout, shares, choices.steps or usual_steps, choices.batch or 96)
+
+
+def two_bit_stages(
     layout: Layout, noise: Noise, choices: Choices, from_scratch: bool
 ) -> list[Stage]:
     """Many short starts, the best quarter continued, and the best two polished.
@@ -69,6 +96,10 @@ def default_stages(
         (noise, max(finalists, ceil(restarts / 4)), 0.6, 0.15, early),
         (noise, finalists, 1.0, _POLISHING_RATE, final),
     ]
+    return _stages(layout, shares, steps, batch)
+
+
+def _stages(layout: Layout, shares: Sequence[_Share], steps: int, batch: int) -> list[Stage]:
     pace = 1.0 if layout.qubits <= 8 else 0.6
     stages: list[Stage] = []
     done = 0
@@ -76,15 +107,15 @@ def default_stages(
         length = round(share * steps) - done
         if length >= SHORTEST_STAGE or share == 1:
             if not stages:  # in a short run, the first stage that is left does the search
-                runs, rate = restarts, shares[0][3]
+                _, runs, _, rate, _ = shares[0]
             stages.append(Stage(stage_noise, runs, length, batch, pace * rate, stage_sharpness))
             done += length
     return stages
 
 
-def polishing_stage(layout: Layout, noise: Noise, choices: Choices) -> Stage:
-    """All the steps at the last stage's rate."""
-    last = default_stages(layout, noise, choices._replace(steps=None), from_scratch=False)[-1]
+def polishing_stage(schedule: Schedule, layout: Layout, noise: Noise, choices: Choices) -> Stage:
+    """All the steps in a gentle last stage."""
+    last = schedule(layout, noise, choices._replace(steps=None), False)[-1]
     return replace(
         last, runs=choices.restarts or 1, steps=choices.steps or last.steps, rate=_POLISHING_RATE
     )

@@ -12,10 +12,12 @@ from mpsqcnn._support import archive
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.workers import Pool
-from mpsqcnn.circuits.gates import gates_from_parameters, parameters_from_gates
-from mpsqcnn.training.descent import Problem, Stream, descend, validate
+from mpsqcnn.simulation.light_cone import DeviceNoise
+from mpsqcnn.training.descent import Memory, Problem, descend, validate
+from mpsqcnn.training.losses import cross_entropy
 from mpsqcnn.training.optimisers import REFRESH
 from mpsqcnn.training.schedules import Stage
+from mpsqcnn.training.streams import Stream
 
 _TEST_SAMPLES = 1000  # the paper's test set, for its stopping rule
 _SAVE_EVERY = 2.0  # seconds
@@ -27,13 +29,21 @@ Round = Sequence[Stage]  # the stages for one number of noise layers
 class Progress:
     """All that the rest of a run depends on. The runs are ranked at the end of each stage."""
 
-    runs: list[dict[str, Array]]
+    runs: list[Memory]
     names: list[int]
     stage: int = 0
     step: int = 0
     total_steps: int = 0
     curve: list[list[float]] = field(default_factory=list)
     finished: bool = False
+
+
+def began_with_cross_entropy(checkpoint: Path | None) -> bool:
+    """Whether the run of this checkpoint has that loss, as all runs of version 1 do."""
+    if not (checkpoint and checkpoint.exists()):
+        return False
+    with archive.reading(checkpoint, "checkpoint") as (header, _):
+        return header["version"] == 1 or header["cross_entropy"]
 
 
 class SuccessiveHalving:
@@ -43,7 +53,7 @@ class SuccessiveHalving:
         self,
         problem: Problem,
         rounds: Sequence[Round],
-        start: Array | None,
+        starts: list[Memory],
         threshold: float,
         checkpoint: Path | None,
     ) -> None:
@@ -52,47 +62,47 @@ class SuccessiveHalving:
         self._round_ends = set(np.cumsum([len(round_) for round_ in rounds]).tolist())
         self._checkpoint = checkpoint
         self._saved = time.monotonic()
-        names = list(range(self.stages[0].runs))
-        shape = problem.layout.rows, 15
-        starts = [
-            0.5 * Stream.START.rng(problem.seed, name).normal(size=shape)
-            if start is None
-            else start
-            for name in names
-        ]
-        digest = hashlib.sha256(
-            repr((problem.layout, problem.seed, self.stages, threshold)).encode()
-        )
-        for array in (*starts, *problem.ensemble.generators, *problem.ensemble.tensors.values()):
-            digest.update((array.round(8) + 0.0).tobytes())
-        self._identity = digest.hexdigest()
-        runs = [{"parameters": theta, "gates": gates_from_parameters(theta)} for theta in starts]
-        self.progress = Progress(runs, names)
+        self._identity = self._digest(starts)
+        self.progress = Progress(starts, list(range(len(starts))))
         if self._checkpoint and self._checkpoint.exists():
             self._resume(self._checkpoint)
         self._save(now=True)  # an unwritable place should fail before any time is spent
+
+    def _digest(self, starts: Sequence[Memory]) -> str:
+        """Of all the settings. Those that version 1 of the checkpoint had give its digest."""
+        (layout, readout, device), ensemble, windows, loss, seed = self.problem
+        digest = hashlib.sha256(repr((layout, seed, self.stages, self.threshold)).encode())
+        arrays = [start["parameters"] for start in starts]
+        arrays += [*ensemble.generators, *ensemble.tensors.values()] if ensemble else []
+        for array in arrays:
+            digest.update((array.round(8) + 0.0).tobytes())
+        later = readout, device, windows and windows.fingerprint, loss.__name__
+        if later != (layout.readout, DeviceNoise(), None, cross_entropy.__name__):
+            digest.update(repr(later).encode())
+        return digest.hexdigest()
 
     @property
     def work(self) -> int:
         """The steps of all runs in all stages."""
         return sum(stage.runs * stage.steps for stage in self.stages)
 
-    def play(self, pool: Pool, report: Callable[[int, str], None]) -> Array:
-        """The winner's parameters."""
+    def play(self, pool: Pool, report: Callable[[int, str], None]) -> Memory:
+        """The winner."""
         progress = self.progress
         while not progress.finished:
             stage = self.stages[progress.stage]
             accuracy = self._stretch(pool, stage)
             earlier = sum(s.runs * s.steps for s in self.stages[: progress.stage])
-            note = f"L = {stage.noise.layers}, accuracy {accuracy:.2%}"
+            note = f"L = {stage.noise.layers}, " * bool(self.problem.ensemble)
+            note += f"accuracy {accuracy:.2%}"
             report(earlier + stage.runs * progress.step, note)
             if progress.step == stage.steps or (stage.dataset and self._passes(pool, stage)):
                 self._end_stage(pool, stage)
             self._save()
-        return parameters_from_gates(progress.runs[0]["gates"])
+        return progress.runs[0]
 
     def _stretch(self, pool: Pool, stage: Stage) -> float:
-        progress, qubits = self.progress, self.problem.layout.qubits
+        progress, qubits = self.progress, self.problem.ansatz.layout.qubits
         length = REFRESH * (10 if qubits <= 8 else 2 if qubits == 16 else 1)
         if stage.dataset:
             length = stage.dataset // stage.batch
@@ -111,9 +121,7 @@ class SuccessiveHalving:
         return max(score.accuracy for score in scores)
 
     def _scores(self, pool: Pool, stage: Stage, count: int, stream: Stream) -> Array:
-        tasks = (
-            (self.problem, stage.noise, run["gates"], count, stream) for run in self.progress.runs
-        )
+        tasks = ((self.problem, stage, run, count, stream) for run in self.progress.runs)
         return np.array(pool.ordered(validate, tasks))
 
     def _passes(self, pool: Pool, stage: Stage) -> bool:
@@ -137,6 +145,7 @@ class SuccessiveHalving:
     def _save(self, now: bool = False) -> None:
         if self._checkpoint and (now or time.monotonic() > self._saved + _SAVE_EVERY):
             header = {**vars(self.progress), "identity": self._identity}
+            header["cross_entropy"] = self.problem.loss is cross_entropy
             header["runs"] = [list(run) for run in self.progress.runs]
             arrays = {
                 f"{name}_{number}": array

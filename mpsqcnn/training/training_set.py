@@ -1,0 +1,175 @@
+"""What a network learns from: noisy fixed points, labelled states, or both."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import batched
+from pathlib import Path
+
+from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.errors import InputError
+from mpsqcnn._support.workers import Pool
+from mpsqcnn.circuits.network import LABELS, NOISE_PERIOD
+from mpsqcnn.operators.invariance import require_symmetry
+from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
+from mpsqcnn.phases.gap import has_gap
+from mpsqcnn.simulation.embedding import qubits_per_site
+from mpsqcnn.simulation.evaluation import qubit_windows
+from mpsqcnn.states.finite import bulk_period
+from mpsqcnn.states.infinite import InfiniteMPS
+from mpsqcnn.states.mps import MPS
+from mpsqcnn.training.classes import FixedPoints, checked_fixed_points
+from mpsqcnn.training.labelled_states import Labelled, Labels, States, labelled_states
+from mpsqcnn.training.labelled_windows import LabelledWindows, pauli_window
+
+MAX_STATES = 50_000
+_AT_ONCE = 16  # states in a worker's task
+_SAME_BRANCH = 1e-3  # two images whose two-site density matrices differ by less are one
+_PAPER_LABELS = {"SB": "SB", "trivial": "trivial", "SPT": "SPT", "other": LABELS[-1]}
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """`states` are drawn by their `weights`. `periods` and `gapless` are as in `Provenance`."""
+
+    symmetry: Symmetry | None
+    spin: float
+    fixed_points: Mapping[str, Sequence[InfiniteMPS]] = field(default_factory=dict)
+    states: Sequence[Labelled] = ()
+    weights: Sequence[float] = ()
+    periods: tuple[int, ...] = (NOISE_PERIOD,)
+    gapless: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        """The labels that have samples, in the order in which they come."""
+        return list(dict.fromkeys([*self.fixed_points, *(label for _, label in self.states)]))
+
+    def with_ground_states(
+        self, states: Sequence[Labelled], names: Mapping[str, str]
+    ) -> TrainingSet:
+        """Those in the phases that `names` has a label for.
+
+        All weigh the same: to favour a rare phase would push its boundary outward.
+        """
+        kept = [Labelled(state, names[phase]) for state, phase in states if phase in names]
+        if not kept:
+            raise InputError("no random ground state lies in one of the phases: ask for more")
+        return replace(self, states=kept, weights=[1.0] * len(kept))
+
+    def windows(
+        self,
+        qubits: int,
+        labels: Sequence[str],
+        path: Path,
+        pool: Pool,
+        report: Callable[[int, str], None],
+    ) -> LabelledWindows:
+        windows = LabelledWindows(path, qubits)
+        for part in batched(zip(self.states, self.weights, strict=True), _AT_ONCE**2, strict=False):
+            groups = batched((labelled.state for labelled, _ in part), _AT_ONCE, strict=False)
+            tasks = ((group, qubits, self.spin, self.symmetry) for group in groups)
+            found = (tensors for group in pool.ordered(_windows, tasks) for tensors in group)
+            for tensors, (labelled, weight) in zip(found, part, strict=True):
+                windows.add(tensors, labels.index(labelled.label), weight)
+            report(len(windows.labels), "")
+        return windows
+
+
+def training_set(
+    symmetry: str | Symmetry | None,
+    spin: float | None,
+    fixed_points: FixedPoints | None,
+    states: States | None,
+    labels: Labels,
+    qubits: int,
+) -> TrainingSet:
+    """From the arguments of `train`, still without random ground states."""
+    own = None if states is None else labelled_states(states, labels)
+    if own is None and labels is not None:
+        raise InputError("labels need states to go with")
+    dim = qubits_per_site(0.5 if spin is None else spin, qubits) + 1
+    if own is not None and (dim := _dimension(own)) != 2 * (spin or (dim - 1) / 2) + 1:
+        raise InputError(f"the states have sites of {dim} levels, but spin is {spin}")
+    name = str(symmetry).strip().lower()
+    if name == "auto":
+        symmetry = name = "none" if own else "time-reversal" if dim == 2 else "z2xz2"
+    group = None if name == "none" or symmetry is None else as_symmetry(symmetry, dim)
+    if fixed_points is not None and (own or dim != 2):
+        raise InputError(
+            "fixed_points are for noise on qubits: they go with neither states nor spin 1"
+        )
+    if own:
+        return _own_states(own, group, (dim - 1) / 2, qubits)
+    if group is None:
+        raise InputError("training needs a symmetry, or else your own states and labels")
+    if group.period > NOISE_PERIOD:
+        raise InputError(
+            f"noise and random Hamiltonians repeat every 2 sites, but {group!r} does not"
+        )
+    known = checked_fixed_points(group, fixed_points) if dim == 2 else {}
+    return TrainingSet(group, (dim - 1) / 2, known)
+
+
+def _own_states(
+    states: Sequence[Labelled], symmetry: Symmetry | None, spin: float, qubits: int
+) -> TrainingSet:
+    """Each label weighs the same, however many states it has."""
+    if len(states) > MAX_STATES:
+        raise InputError(f"training takes up to {MAX_STATES} states, not {len(states)}")
+    counts, without_gap = Counter(label for _, label in states), Counter[str]()
+    members, weights = [], []
+    for state, label in states:
+        state.locate(round(qubits / (2 * spin)))
+        require_symmetry(state.parent, symmetry, "the network")
+        without_gap[label] += not has_gap(state)
+        branches = list(_branches(state))
+        members += [Labelled(branch, label) for branch in branches]
+        weights += [1 / (counts[label] * len(branches))] * len(branches)
+    periods = tuple(sorted({bulk_period(state) for state, _ in states}))
+    gapless = tuple(label for label, count in counts.items() if without_gap[label] > count / 2)
+    return TrainingSet(symmetry, spin, {}, members, weights, periods, gapless)
+
+
+def _dimension(states: Sequence[Labelled]) -> int:
+    dims = sorted({site.dim for state, _ in states for site in state.pattern})
+    if dims not in ([2], [3]):
+        raise InputError(
+            "a network takes states whose sites all have two levels, or all three; these have "
+            f"{' and '.join(map(str, dims))}"
+        )
+    return dims[0]
+
+
+def labels_of_phases(
+    symmetry: Symmetry, fixed_points: Mapping[str, Sequence[InfiniteMPS]]
+) -> dict[str, str]:
+    """The label that ground states of each `phase` take: that of the user's own fixed points."""
+    from mpsqcnn.phases.labels import phase  # imports TeNPy
+
+    names: dict[str, str] = {}
+    for label, states in fixed_points.items():
+        for state in states:
+            if names.setdefault(found := phase(state, symmetry), label) != label:
+                raise InputError(
+                    f"ground states are labelled by their invariants, but those call both "
+                    f"{names[found]!r} and {label!r} {found}"
+                )
+    return names or _PAPER_LABELS
+
+
+def _branches(state: MPS) -> Iterator[MPS]:
+    """A broken state's images under its Hamiltonian's symmetries, since a solver may give any."""
+    group = state.symmetries()
+    seen: list[Array] = []
+    for image in (state, *(state.transformed(g) for g in (group.elements if group else ()))):
+        view = image.density_matrix(2)
+        if all(abs(view - other).max() > _SAME_BRANCH for other in seen):
+            seen.append(view)
+            yield image
+
+
+def _windows(
+    states: Sequence[MPS], qubits: int, spin: float, symmetry: Symmetry | None
+) -> list[list[Array]]:
+    return [pauli_window(qubit_windows(state, qubits, spin, symmetry)) for state in states]
