@@ -9,6 +9,8 @@ from .circuits.network import QCNN as QCNN
 from .circuits.network import shipped_networks as shipped_networks
 from .circuits.observable import leading_strings as leading_strings
 from .circuits.shots import Vote as Vote
+from .experiment.preparation import Preparation as Preparation
+from .experiment.preparation import preparation_circuit as preparation_circuit
 from .experiment.qasm import to_qasm as to_qasm
 from .groundstate.algorithms.base import Algorithm as Algorithm
 from .groundstate.algorithms.dmrg import DMRG as DMRG

@@ -1,1 +1,1 @@
-"""What goes to a device: OpenQASM."""
+"""To a device and back: state preparation, OpenQASM, counts and classical shadows."""
