@@ -9,9 +9,14 @@ from .circuits.network import QCNN as QCNN
 from .circuits.network import shipped_networks as shipped_networks
 from .circuits.observable import leading_strings as leading_strings
 from .circuits.shots import Vote as Vote
+from .experiment.classification import Classification as Classification
+from .experiment.classification import classify as classify
 from .experiment.preparation import Preparation as Preparation
 from .experiment.preparation import preparation_circuit as preparation_circuit
 from .experiment.qasm import to_qasm as to_qasm
+from .experiment.sampling import sample as sample
+from .experiment.shadow_order import Estimate as Estimate
+from .experiment.shadows import Shadows as Shadows
 from .groundstate.algorithms.base import Algorithm as Algorithm
 from .groundstate.algorithms.dmrg import DMRG as DMRG
 from .groundstate.algorithms.stock import TeNPyDMRG as TeNPyDMRG
@@ -60,6 +65,7 @@ from .states.files import save_state as save_state
 from .states.finite import FiniteMPS as FiniteMPS
 from .states.fixed_points import fixed_point as fixed_point
 from .states.infinite import InfiniteMPS as InfiniteMPS
+from .study.datasets import dataset as dataset
 from .study.folder import plot as plot
 from .study.loading import StoredStudy as StoredStudy
 from .study.loading import load_study as load_study

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from mpsqcnn.cli import networks, studies
+from mpsqcnn.cli import devices, networks, studies
 from mpsqcnn.version import __version__
 
 app = typer.Typer(
@@ -24,7 +24,9 @@ for command in (
     studies.plot,
     networks.train,
     networks.evaluate,
-    networks.export,
+    devices.export,
+    devices.classify,
+    devices.dataset,
 ):
     app.command()(command)
 

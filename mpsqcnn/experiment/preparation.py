@@ -16,12 +16,13 @@ from mpsqcnn.experiment.purification import (
     ancillas_needed,
     mixture,
     qubits_for,
+    site_qubits,
     truncated,
     uhlmann_fidelity,
     with_ancillas,
 )
-from mpsqcnn.experiment.qubits import on_qubits, qubits_per_site
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
+from mpsqcnn.simulation.embedding import as_qubits
 from mpsqcnn.simulation.light_cone import causal_gates
 from mpsqcnn.states.mps import MPS, joined
 
@@ -69,13 +70,16 @@ class Preparation:
         """The number of CNOTs in `to_qiskit()`."""
         return int(self.to_qiskit().count_ops().get("cx", 0))
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         widest = max(len(gate.qubits) for gate in self.gates)
         shape = f"gates on {widest} qubits" if self.depth is None else f"depth {self.depth}"
         return (
-            f"<Preparation: {len(self.window)} qubits and {self.qubits - len(self.window)} "
-            f"ancillas, {shape}, fidelity {self.fidelity:.6g}>"
+            f"{len(self.window)} qubits and {self.qubits - len(self.window)} "
+            f"ancillas, {shape}, fidelity {self.fidelity:.6g}"
         )
+
+    def __repr__(self) -> str:
+        return f"<Preparation: {self}>"
 
 
 def preparation_circuit(
@@ -104,7 +108,7 @@ def preparation_circuit(
     >>> preparation_circuit(fixed_point("cluster"), 8)
     <Preparation: 8 qubits and 2 ancillas, depth 1, fidelity 1>
     """
-    whole_number("sites", sites, 2, MAX_PREPARED_QUBITS // qubits_per_site(state))
+    whole_number("sites", sites, 2, MAX_PREPARED_QUBITS // site_qubits(state))
     goal = 1.0 if depth is not None or state.chi <= _SMALL_CHI else _USUAL_FIDELITY
     goal = goal if fidelity is None else real_number("fidelity", fidelity, 0, 1)
     most = MAX_DEPTH if depth is None else whole_number("depth", depth, 1, MAX_DEPTH)
@@ -130,10 +134,10 @@ def _window(
     first, outer = state.locate(sites, start), (_WORKING_CHI, _WORKING_CHI)
     own = state.window(sites, first)
     if symmetry is None:
-        return truncated(on_qubits(own), _WORKING_CHI, outer)
+        return truncated(as_qubits(own), _WORKING_CHI, outer)
     images, sketches = [], list[Window]()
     for element in as_symmetry(symmetry, state.pattern).elements:
-        image = on_qubits([element.on_tensor(tensor, first + k) for k, tensor in enumerate(own)])
+        image = as_qubits([element.on_tensor(tensor, first + k) for k, tensor in enumerate(own)])
         sketch = truncated(image, _FITTED_CHI, (_FITTED_CHI, _FITTED_CHI))[0]
         if all(uhlmann_fidelity(sketch, other) < 1 - _SAME_IMAGE for other in sketches):
             images.append(image)
@@ -186,4 +190,6 @@ def _measured(
         made[0] = np.tensordot(joined(chain[:left])[0], made[0], 1)
     # The angle between two states obeys the triangle inequality.
     angle = sum(np.arccos(np.sqrt([uhlmann_fidelity(made, window), kept])))
-    return Preparation(qubits, inside, tuple(gates), float(np.cos(min(angle, np.pi / 2)) ** 2), depth)
+    return Preparation(
+        qubits, inside, tuple(gates), float(np.cos(min(angle, np.pi / 2)) ** 2), depth
+    )

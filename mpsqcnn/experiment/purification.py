@@ -6,11 +6,24 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from mpsqcnn._support.arrays import Array, dagger, thin_svd
+from mpsqcnn._support.errors import InputError
+from mpsqcnn.operators.sites import describe
 from mpsqcnn.states.canonical import right_orthonormal
+from mpsqcnn.states.mps import MPS, checked_state
 
 Window = Sequence[Array]  # (left, 2, right) tensors, whose two outer bonds are traced out
 
 _NO_WEIGHT = 1e-13  # a Schmidt value that is only rounding
+
+
+def site_qubits(state: MPS) -> int:
+    """How many qubits a device needs for each site."""
+    sites = checked_state(state).pattern
+    if all(site.dim == 2 for site in sites):
+        return 1
+    if all(site.dim == 3 and site.kind == "spin" for site in sites):
+        return 2
+    raise InputError(f"a device takes qubits or spins 1, not {describe(sites)} sites")
 
 
 def mixture(windows: Sequence[Window]) -> list[Array]:
@@ -28,7 +41,7 @@ def truncated(window: Window, chi: int, outer: tuple[int, int]) -> tuple[list[Ar
     Both outer bonds come out in their Schmidt bases, largest value first.
     """
     tensors, carried, _ = right_orthonormal(window)
-    kept, carried = [], _split(carried, outer[0])[1]
+    kept, carried = list[Array](), _split(carried, outer[0])[1]
     for tensor in tensors:
         centre = np.tensordot(carried, tensor, 1)
         bond = outer[1] if len(kept) == len(tensors) - 1 else chi
@@ -80,7 +93,9 @@ def uhlmann_fidelity(first: Window, second: Window) -> float:
     one, two = len(first[0]), len(second[0])
     overlap = np.eye(one * two, dtype=complex).reshape(-1, one, two)
     for a, b in zip(first, second, strict=True):
-        half = (overlap.reshape(-1, len(b)) @ b.reshape(len(b), -1)).reshape(one * two, 2 * len(a), -1)
+        half = (overlap.reshape(-1, len(b)) @ b.reshape(len(b), -1)).reshape(
+            one * two, 2 * len(a), -1
+        )
         overlap = dagger(a.reshape(2 * len(a), -1)) @ half
     matrix = overlap.reshape(one, two, *overlap.shape[1:]).swapaxes(1, 2)
     return min(float(np.linalg.svdvals(matrix.reshape(one * matrix.shape[1], -1)).sum() ** 2), 1.0)

@@ -29,14 +29,19 @@ def to_qasm(
     if preparation is not None:
         prepared = len(instance(Preparation, preparation, ": see preparation_circuit").window)
         if prepared != instance(Circuit, circuit).qubits:
-            raise InputError(f"{prepared} qubits are prepared, but the circuit takes {circuit.qubits}")
+            raise InputError(
+                f"{prepared} qubits are prepared, but the circuit takes {circuit.qubits}"
+            )
     if isinstance(circuit, Preparation):
         program = circuit.to_qiskit()
     else:
         program = _measuring(circuit, preparation)
     from qiskit import qasm2, qasm3
 
-    return (qasm2 if version == 2 else qasm3).dumps(program).rstrip() + "\n"
+    text = (qasm2 if version == 2 else qasm3).dumps(program).rstrip() + "\n"
+    if made := circuit if isinstance(circuit, Preparation) else preparation:
+        text += f"// Prepares q[{made.window[0]}] to q[{made.window[-1]}]: {made}\n"
+    return text
 
 
 def _measuring(circuit: Circuit, preparation: Preparation | None) -> QuantumCircuit:
