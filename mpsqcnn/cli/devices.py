@@ -28,7 +28,7 @@ def export(
     ] = None,
     row: Annotated[int | None, Option(help="In place of --at: its row, counted from 0.")] = None,
     fidelity: Annotated[
-        float | None, Option(help="The least that will do.  [default: 0.99, or exact]")
+        float | None, Option(help="The least that will do.  [default: 0.99]")
     ] = None,
     depth: Annotated[int | None, Option(help="The most layers of gates to prepare with.")] = None,
     start: Annotated[int | None, Option(help="The first site of the prepared window.")] = None,

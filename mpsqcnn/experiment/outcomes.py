@@ -85,9 +85,9 @@ def _count(outcome: object, count: object) -> int:
 def _values(outcomes: list[object], width: int, one_for_each: bool) -> list[int]:
     texts = [*map(_text, outcomes)]
     is_binary = all(re.fullmatch("[01]+", text) for text in texts)
-    # 10 may be the number ten, but not where it has as many digits as there are bits.
+    # The number 10 is ten, unless some number is too large for that, and so is a row of bits.
     are_numbers = all(isinstance(outcome, Real) for outcome in outcomes)
-    if is_binary and not (are_numbers and max(map(len, texts)) < width):
+    if is_binary and not (are_numbers and max(map(int, texts)) < 2**width):
         return [int(text, 2) for text in zero_padded(texts, width)]
     if all(re.fullmatch("0x[0-9a-f]+|0b[01]+", text) for text in texts):
         values = [int(text, 0) for text in texts]

@@ -33,7 +33,7 @@ MAX_PREPARED_QUBITS = 200
 MAX_DEPTH = 4  # beyond it, the 19 CNOTs of one gate on three qubits are better spent
 _EXACT_BONDS = (4, 8, 16)  # each takes about five times the CNOTs of the one before
 _SMALL_CHI = 4  # of a state that is prepared exactly unless something else is asked
-_USUAL_FIDELITY = 0.99
+USUAL_FIDELITY = 0.99
 _WORKING_CHI = 64  # what lies beyond it is only counted against the fidelity
 _FITTED_CHI = 16  # of the state that layers are fitted to: the most that they can have
 _ROUNDING = 1e-10  # of a fidelity
@@ -109,7 +109,7 @@ def preparation_circuit(
     <Preparation: 8 qubits and 2 ancillas, depth 1, fidelity 1>
     """
     whole_number("sites", sites, 2, MAX_PREPARED_QUBITS // site_qubits(state))
-    goal = 1.0 if depth is not None or state.chi <= _SMALL_CHI else _USUAL_FIDELITY
+    goal = 1.0 if depth is not None or state.chi <= _SMALL_CHI else USUAL_FIDELITY
     goal = goal if fidelity is None else real_number("fidelity", fidelity, 0, 1)
     most = MAX_DEPTH if depth is None else whole_number("depth", depth, 1, MAX_DEPTH)
     window, kept = _window(state, sites, start, symmetry)

@@ -15,7 +15,8 @@ from mpsqcnn.experiment.snapshots import ESTIMATES, MAX_WINDOW, on_each_qubit, w
 from mpsqcnn.simulation.light_cone import DeviceNoise, light_cone
 from mpsqcnn.simulation.pull_back import pauli_weights
 
-_PRIOR_SHOTS = 0.5  # for each label, after Jeffreys: three equal shots are not a certainty
+# Of each label's best bitstring, after Jeffreys, so that three equal shots are not a certainty
+_PRIOR_SHOTS = 0.5
 
 
 class Scores(NamedTuple):
@@ -38,7 +39,7 @@ class Scores(NamedTuple):
 def count_scores(circuit: Circuit, counts: Array) -> Scores:
     decoder, shots = circuit.decoder, int(counts.sum())
     mean = counts @ decoder / shots
-    deviations = np.vstack([decoder, np.eye(len(mean))]) - mean
+    deviations = np.vstack([decoder, decoder[decoder.argmax(axis=0)]]) - mean
     weights = np.append(counts, _PRIOR_SHOTS * decoder.any(axis=0))
     return Scores(mean, [deviations.T * weights @ deviations / shots**2], shots, shots)
 

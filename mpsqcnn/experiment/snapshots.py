@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import bdtr, ndtr
 
 from mpsqcnn._support.arrays import Array, frozen
 from mpsqcnn._support.errors import InputError
@@ -14,7 +15,8 @@ MAX_WINDOW = 8  # qubits: a table has 6⁸ = 1.7 million rows, and each qubit mo
 ESTIMATES = frozen(np.column_stack([np.ones(6), np.kron(np.eye(3), [[3], [-3]])]))
 
 _CHUNK = 2**18  # outcomes at a time, so that the work stays in the cache
-_SURPRISE = 7  # standard deviations: chance gives that once in 10¹¹
+_SURPRISE = 7  # standard deviations: chance gives that once in 10¹²
+_LEAST_SETTINGS = 10  # with repeated shots: fewer cannot be told from a fixed choice, such as all X
 
 
 class Snapshots(NamedTuple):
@@ -49,25 +51,32 @@ def snapshots_of(bits: Array, recipes: Array) -> Snapshots:
     )
     # On a short chain some snapshots have equal bases by chance, and are still independent.
     pairs, by_chance = sizes @ (sizes - 1) / 2, len(bits) ** 2 / 2 * 3.0 ** -bits.shape[1]
-    if pairs > by_chance + _SURPRISE * np.sqrt(by_chance):
-        if len(sizes) == 1:
-            raise _not_random("all snapshots have the same bases")
-        _require_random(recipes[first] if 2 * len(first) < len(bits) else recipes)
-        return snapshots._replace(settings=settings)
-    _require_random(recipes)
-    return snapshots
+    if pairs <= by_chance + _SURPRISE * np.sqrt(by_chance):
+        _require_random(recipes)
+        return snapshots
+    if len(sizes) < min(_LEAST_SETTINGS, 3 ** bits.shape[1]):
+        raise _not_random(f"the {len(bits)} snapshots have only {len(sizes)} different settings")
+    _require_random(recipes[first])
+    return snapshots._replace(settings=settings)
 
 
 def _require_random(recipes: Array) -> None:
-    checks = {f"qubit {{}} is measured in {letter}": (recipes, k) for k, letter in enumerate("XYZ")}
-    checks["qubit {} has the basis of the next"] = recipes[:, :-1], recipes[:, 1:]
-    count = len(recipes)
+    checks: dict[str, tuple[Array, Array | int]] = {
+        f"was measured in {letter}": (recipes, k) for k, letter in enumerate("XYZ")
+    }
+    checks["had the basis of the next"] = recipes[:, :-1], recipes[:, 1:]
     for words, (given, other) in checks.items():
         hits = np.count_nonzero(given == other, axis=0)
-        # The second term allows for the long tail of a small count.
-        odd = abs(hits - count / 3) > _SURPRISE * np.sqrt(2 * count / 9) + 2
-        for qubit in np.flatnonzero(odd):
-            raise _not_random(f"{words.format(qubit)} in {hits[qubit]} of {count} settings")
+        if given.size and _is_odd(hits.sum(), given.size):
+            raise _not_random(f"a qubit {words} {hits.sum()} times out of {given.size}")
+        for qubit in np.flatnonzero(_is_odd(hits, len(given))):
+            raise _not_random(f"qubit {qubit} {words} {hits[qubit]} times out of {len(given)}")
+
+
+def _is_odd(hits: Array, trials: int) -> Array:
+    """For something that should happen one time in three."""
+    tails = bdtr(hits, trials, 1 / 3), bdtr(trials - hits, trials, 2 / 3)
+    return np.minimum(*tails) < ndtr(-_SURPRISE)
 
 
 def _not_random(evidence: str) -> InputError:

@@ -15,10 +15,13 @@ Column = Sequence[str]
 _DELIMITERS = ";\t,:|"  # a semicolon first, since a comma beside it is a decimal one
 _COUNT = re.compile(r"counts?|shots|n|frequency|freq|occurrences|hits")
 _OUTCOME = re.compile(r"(bit ?_?strings?|bits|outcomes?|states?|results?|measurements?|samples?)")
-_INDEX = re.compile(r"|#|shot|index|id|repetition|snapshot|unnamed: 0")
+_INDEX = re.compile(r"shot|index|id|repetition|snapshot|unnamed: 0")
 _QUBIT = re.compile(r"(q|c|qubit|clbit|wire)[ _(\[]?([0-9]+)[)\]]?")
+_BASES = re.compile("[XYZxyz]+")
 _DATA = re.compile(r"""[='"]*[-+]?[0-9]|(true|false)$""", re.IGNORECASE)
-_SAVETXT = re.compile(r"[0-9]\.[0-9]{18}e\+[0-9]{2}")  # how NumPy writes even whole numbers
+_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A|##+(?:[,;\t]|$))")  # but no spreadsheet's error
+_EXPONENT = re.compile(r"[0-9]\.([0-9]+)[eE]\+(0[0-9]|1[0-4])")  # as `np.savetxt` writes any number
+_NO_NAME = "?"
 _BITS = {"true": "1", "false": "0", "1.0": "1", "0.0": "0"}
 
 
@@ -30,7 +33,7 @@ def read_table(text: str, width: int) -> Shots:
     named = dict(zip(names, columns, strict=True))
     counts = [column for name, column in named.items() if _COUNT.fullmatch(name)]
     outcomes = [column for name, column in named.items() if _OUTCOME.fullmatch(name)]
-    bases = [column for column in columns if re.fullmatch("[XYZ]+", column[0], re.IGNORECASE)]
+    bases = [column for column in columns if any(map(_BASES.fullmatch, column[:2]))]
     others = [column for column in columns if not any(column is c for c in counts + bases)]
     if len(counts) > 1 or len(outcomes) > 1 or len(bases) > 1 or not others:
         raise InputError("expected one column of outcomes, and at most one of counts or of bases")
@@ -50,11 +53,11 @@ def read_table(text: str, width: int) -> Shots:
 
 
 def _columns(text: str) -> tuple[list[str], list[Column]]:
-    """The names in lower case, which are "?" without a header, and the cells under each."""
+    """The names in lower case, if there is a header, and the cells under each."""
     lines = [
         (number, line)
         for number, line in enumerate(text.splitlines(), 1)
-        if line.strip(f' "{_DELIMITERS}') and not line.lstrip().startswith("#")
+        if line.strip(f' "{_DELIMITERS}') and not _COMMENT.match(line)
     ]
     if not lines:
         raise InputError("there are no shots")
@@ -81,9 +84,19 @@ def _columns(text: str) -> tuple[list[str], list[Column]]:
                 f"line {number}, {line[:40]!r}, has {len(row)} cells, "
                 f"but line {lines[first][0]} has {count}"
             )
-    has_header = first > 0 and len(rows[first - 1]) == count
-    names = [name.lower() for name in rows[first - 1]] if has_header else ["?"] * count
-    return names, [_plain(column) for column in zip(*rows[first:], strict=True)]
+    return _names(rows[:first], count), [_plain(c) for c in zip(*rows[first:], strict=True)]
+
+
+def _names(headings: list[list[str]], count: int) -> list[str]:
+    """A title may stand above the header, and a line of units below it."""
+    rows = [[cell.lower() for cell in row] for row in reversed(headings)]
+    for row in rows:
+        known = [n for n in row if any(p.fullmatch(n) for p in (_COUNT, _OUTCOME, _INDEX, _QUBIT))]
+        if known and len(row) == count:
+            return row
+        if len(known) == len(row):
+            raise InputError(f"the header names {len(row)} columns, but the lines have {count}")
+    return rows[0] if rows and len(rows[0]) == count else [_NO_NAME] * count
 
 
 def _is_data(row: list[str]) -> bool:
@@ -96,7 +109,8 @@ def _is_data(row: list[str]) -> bool:
 
 def _plain(column: Column) -> Column:
     def plain(cell: str) -> str:
-        if _SAVETXT.fullmatch(cell) and float(cell).is_integer():
+        match = _EXPONENT.fullmatch(cell)
+        if match and len(match[1]) >= int(match[2]) and float(cell).is_integer():  # not rounded
             return str(int(float(cell)))
         return _BITS.get(cell.lower(), cell)
 
@@ -106,13 +120,15 @@ def _plain(column: Column) -> Column:
 
 def _is_index(name: str, columns: list[Column], width: int) -> bool:
     """Whether the first column only numbers the lines."""
-    first, rows = columns[0], len(columns[0])
-    numbers = [[*map(str, range(start, start + rows))] for start in (0, 1)]
-    if not (_INDEX.fullmatch(name) and first in numbers):
+    rows = len(columns[0])
+    if columns[0] not in [[*map(str, range(start, start + rows))] for start in (0, 1)]:
         return False
-    if name or len(columns) > 2 or rows > 2**width:
-        return True
-    if all(re.fullmatch(f"[01]{{{width}}}", cell) for cell in columns[1]) and rows > 2:
+    if name not in ("", _NO_NAME):
+        return bool(_INDEX.fullmatch(name))
+    if name == _NO_NAME and (rows <= 2 or not re.fullmatch("[01]+", "".join(columns[1]))):
+        return False
+    has_zeros = any(re.match("0.", cell) for cell in columns[1])  # which no count has
+    if len(columns) > 2 or rows > 2**width or has_zeros:
         return True
     raise InputError(
         "the first column may number the lines, or be the outcomes: head it 'shot' or 'outcome'"
@@ -142,7 +158,7 @@ def _joined(columns: Sequence[Column]) -> list[str]:
 def _snapshots(bases: Column, outcomes: Column) -> Shots:
     qubits = len(bases[0])
     for letters in bases:
-        if not re.fullmatch(f"[XYZxyz]{{{qubits}}}", letters):
+        if not _BASES.fullmatch(letters) or len(letters) != qubits:
             raise InputError(f"the bases {letters[:40]!r} are not {qubits} of X, Y and Z")
     texts = [outcome.strip("='\"") for outcome in outcomes]
     for text in texts:

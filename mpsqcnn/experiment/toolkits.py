@@ -100,8 +100,8 @@ def _mapping(data: Mapping[Any, Any], width: int) -> Shots | Shadows:
     if "cirq_type" in data:
         records = {key: _cirq_record(record) for key, record in data["records"].items()}
         return Shots(_cirq_keys(records), source="cirq")
-    if "measuredQubits" in data and "measurements" in data:
-        return Shots(np.asarray(data["measurements"]), source="braket")
+    if "measuredQubits" in data:
+        return _braket_task(data)
     if "results" in data and "backend_name" in data:
         return _qiskit_experiment(_only(data["results"], "experiments"), width)
     if "__type__" in data:
@@ -121,6 +121,14 @@ def _qiskit_experiment(experiment: Mapping[str, Any], width: int) -> Shots:
     counts = experiment["data"]["counts"]
     keys = [f"{int(key, 16):0{width}b}" if key.startswith("0x") else key for key in counts]
     return Shots(keys, list(counts.values()), "qiskit")
+
+
+def _braket_task(task: Mapping[str, Any]) -> Shots:
+    """Its simulators write each bit as text, and some devices give only frequencies."""
+    if task.get("measurements"):
+        return Shots(np.asarray(task["measurements"], float), source="braket")
+    shares, shots = task["measurementProbabilities"], task["taskMetadata"]["shots"]
+    return Shots(list(shares), [round(share * shots) for share in shares.values()], "braket")
 
 
 def _ibm_registers(data: Mapping[str, Any]) -> Array:

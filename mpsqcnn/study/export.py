@@ -8,7 +8,7 @@ import pandas as pd
 
 from mpsqcnn._support.errors import InputError, choose
 from mpsqcnn.circuits.circuit import Circuit
-from mpsqcnn.experiment.preparation import Preparation, preparation_circuit
+from mpsqcnn.experiment.preparation import USUAL_FIDELITY, Preparation, preparation_circuit
 from mpsqcnn.operators.invariance import require_symmetry
 from mpsqcnn.states.mps import MPS
 from mpsqcnn.study.loading import StoredStudy
@@ -58,6 +58,8 @@ def point_preparation(
         logger.warning("the network is applied as in the study, %s", words)
     else:
         require_symmetry(state.parent, circuit.symmetry, "the network")
+    if fidelity is None and depth is None:  # to be exact would cost more in noise than it gains
+        fidelity = USUAL_FIDELITY
     return preparation_circuit(
         state, circuit.sites, start, fidelity=fidelity, depth=depth, symmetry=circuit.symmetry
     )

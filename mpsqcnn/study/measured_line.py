@@ -15,7 +15,7 @@ from mpsqcnn.study.folder import _csv
 
 _COLUMNS = ("file", "qcnn_phase", "leader", "confidence", "shots", "shots_needed")
 _NUMBER = re.compile(r"((?:[0-9]*\.)?[0-9]+(?:[eE][-+]?[0-9]+)?)")
-_NAME = re.compile(r"([^\W\d_]+[0-9]*(?:_[^\W\d_]+)?|)([=_ ]?)(-?)$")
+_NAME = re.compile(r"([^\W\d_]+(?:[0-9]+|_[^\W\d_]+)?|)([=_ ]?)(-?)$")
 _ADVICE = "name the files like lam=0.3.json, or give --values"
 
 

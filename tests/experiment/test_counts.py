@@ -9,7 +9,7 @@ from scipy.stats import binom
 import mpsqcnn as mq
 
 # Neither set of counts reads the same backwards.
-TWO, EIGHT = {"10": 7, "00": 2, "01": 1}, {"11010000": 3, "00000110": 2, "00000000": 1}
+TWO, EIGHT = {"10": 7, "00": 2, "01": 1}, {"11010001": 3, "00000110": 2, "00000000": 1}
 
 
 def readout(width):
@@ -53,6 +53,7 @@ def written(counts, right_to_left):
         lines("{2},{1}\r\n", "\ufeffBitstring,Count\r\n"),
         lines('{1} ; "\'{0}";\n', "My run\n\ncounts;outcome;\n"),
         lines("0x{3:X}\t{1}\n"),
+        lines("{1:.2E},{0}\n", "count,outcome\n(times),(bits)\n"),
         pd.Series(counts).to_csv(),
         pd.DataFrame(bits).to_csv(),
         pd.DataFrame({"outcome": keys}).to_csv(),
@@ -88,6 +89,7 @@ def test_columns_that_name_their_qubits_need_no_source():
         ({"0x1f": 5}, 2, "has 5 bits where 2"),
         (np.zeros((5, 3)), 2, "has 3 bits where 2"),
         ({"110": 5, "1": 2}, 8, "dropped their leading zeros"),
+        ({1100000: 5, 1: 2}, 8, "dropped their leading zeros"),
         ({"01": 5, "02": 1}, 2, "symbol '2'"),
         ({"11010000": 5, "1101O000": 1}, 8, "symbol 'o'"),
         ({"1.10E+07": 5}, 8, "a spreadsheet rounded"),
@@ -104,6 +106,9 @@ def test_columns_that_name_their_qubits_need_no_source():
         (b'{"01": 1', 2, "not valid JSON"),
         (b"01,1.000\n10,2\n", 2, "count '1.000'"),
         (b"01,5\n10,1,250\n", 2, "line 2"),
+        (b"outcome,count\n01,\n10,\n", 2, "names 2 columns, but the lines have 1"),
+        (b"01\n#N/A\n10\n", 2, "symbol '#'"),
+        (b"0,11010001\n1,110\n2,0\n", 8, "may number the lines"),
         (b"01,5\nTotal,5\n", 2, "symbol 't'"),
         (b",0\n0,1\n1,3\n2,0\n", 2, "may number the lines"),
         (b"0,1,0,0,1,1,0,0,1\n1,1,0,0,1,1,0,0,1\n", 8, "has 9 bits"),
@@ -227,7 +232,10 @@ def test_brakets_own_results(tmp_path):
 def test_the_json_of_cirq_and_braket_without_them():
     record = {"packed_digits": "9200", "binary": True, "dtype": "int8", "shape": [3, 1, 3]}
     assert counted({"cirq_type": "ResultDict", "records": {"m": record}}, 3) == {"100": 3}
-    assert counted({"measurements": [[1, 0, 0]], "measuredQubits": [0, 1, 2]}, 3) == {"100": 1}
+    task = {"measuredQubits": [0, 1], "taskMetadata": {"shots": 4}}
+    assert counted(task | {"measurements": [["1", "0"]]}, 2) == {"10": 1}
+    shares = {"measurementProbabilities": {"10": 0.75, "00": 0.25}}
+    assert counted(task | shares, 2) == {"10": 3, "00": 1}
 
 
 def test_a_decoder_gives_the_mean_weight_and_its_error():

@@ -5,7 +5,7 @@ from qiskit.quantum_info import Statevector
 
 import mpsqcnn as mq
 from brute_force import finite_vector, random_tensors, window_vector
-from free_fermions import symmetrised
+from free_fermions import dense
 from mpsqcnn.experiment import preparation as module
 
 
@@ -77,7 +77,8 @@ def test_what_is_cut_off_beforehand_counts_against_the_fidelity(monkeypatch):
 def test_a_symmetry_gives_the_mixture_of_the_images():
     tensors = random_tensors(np.random.default_rng(3), [2])
     found = mq.preparation_circuit(mq.InfiniteMPS(tensors), 4, symmetry="time-reversal")
-    exact = symmetrised(density(purified(window_vector(tensors, 4))))
+    own = purified(window_vector(tensors, 4))
+    exact = (density(own) + density(dense("XXXX") @ own.conj())) / 2
     assert density(prepared(found)) == pytest.approx(exact, abs=1e-9)
     assert mq.preparation_circuit(mq.fixed_point("cluster"), 4, symmetry="z2xz2t").qubits == 6
 

@@ -120,7 +120,7 @@ def test_errors_are_the_scatter_between_experiments(name):
 
 @pytest.mark.parametrize("start", [0, 1])
 def test_order_parameters_tend_to_those_of_the_state(start):
-    shadows = mq.sample(STATE, 20, 20_000)
+    shadows = mq.sample(STATE, 20, 40_000)
     for name, arguments in [
         ("string_order", ("S+ S- + h.c.", "X", "Y", 4)),
         ("partial_reflection", (4,)),
@@ -147,10 +147,11 @@ def test_bad_shadows_are_named():
         ((recipes, bits), "the bits must be"),
         ((bits[1:], recipes), "differ in shape"),
         ((bits[:, :3], recipes[:, :3]), "at least 4 qubits, but the shadows have 3"),
-        ((bits, 0 * recipes), "all snapshots have the same bases"),
-        ((bits, recipes % 2), "qubit 0 is measured in X in"),
-        ((bits, np.repeat(recipes[:, ::2], 2, axis=1)), "has the basis of the next"),
-        ((bits, np.repeat(recipes[:, :1], 12, axis=1)), "has the basis of the next"),
+        ((bits, 0 * recipes), "only 1 different settings"),
+        ((bits, recipes % 2), "a qubit was measured in X"),
+        ((bits, np.repeat(recipes[:, ::2], 2, axis=1)), "had the basis of the next"),
+        ((bits, np.repeat(recipes[:, :1], 12, axis=1)), "only 3 different settings"),
+        ((bits, np.where(np.arange(12) == 5, 2, recipes)), "qubit 5 was measured in X 0 times"),
     ]:
         with pytest.raises(mq.InputError, match=cause):
             mq.classify(NETWORK, mq.Shadows(*arrays))
