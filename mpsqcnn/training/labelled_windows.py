@@ -17,8 +17,8 @@ from mpsqcnn.simulation.pauli_sites import PauliSite
 
 BONDS = 4, 16, 24, 32, 48, 64  # each has a compiled program, so there are few
 # The norm that a bond may lose from the vector of all ⟨P⟩. That bounds the change of any
-# probability, and the usual change is a hundred times less.
-_TOLERANCE = 0.02
+# probability, and the usual change is some fifty times less.
+_TOLERANCE = 0.01
 _ROUNDING = 1e-12
 
 

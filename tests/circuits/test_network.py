@@ -101,6 +101,57 @@ def test_growing_leaves_the_output_unchanged(layout):
     assert grown.probabilities(state) == pytest.approx(network.probabilities(state), abs=1e-12)
 
 
+@pytest.mark.parametrize(("qubits", "bits", "spin"), [(4, 4, 0.5), (8, 4, 0.5), (4, 4, 1)])
+def test_a_decoded_network_grows_and_comes_back_whole(qubits, bits, spin, tmp_path):
+    rng = np.random.default_rng(3)
+    network = mq.QCNN(
+        mq.Layout(qubits),
+        rng.normal(size=(ROWS[qubits], 15)),
+        labels="abc",
+        decoder=rng.dirichlet(np.ones(3), 2**bits),
+        spin=spin,
+    )
+    state = mq.InfiniteMPS(random_tensors(rng, [3, 2], round(2 * spin + 1)))
+    network.grow().grow().save(tmp_path / "net.npz")
+    loaded = mq.QCNN.load(tmp_path / "net.npz")
+    assert (loaded.qubits, loaded.labels) == (4 * qubits, ("a", "b", "c"))
+    assert loaded.probabilities(state) == pytest.approx(network.probabilities(state), abs=1e-12)
+    with pytest.raises(mq.InputError, match="holds no decoder"):
+        network.save(tmp_path / "theta.npy")
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [{"XX": 1, "YY": 1, "ZZ": 0.3}, {"ZZ": -1, "ZIZ": 0.9, "X": -0.1}],
+    ids=["gapless", "period 4"],
+)
+def test_a_network_abstains_where_it_cannot_know(terms):
+    state = mq.ground_state(mq.Hamiltonian(terms)).state
+    network = mq.QCNN.pretrained("time-reversal-sharp")
+    assert network.predict(state) == network.vote(state, 1000).label == "unresolved"
+    assert network.probabilities(state).sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "hamiltonian", "label"),
+    [
+        ("time-reversal-sharp", mq.Hamiltonian({"ZZ": -1, "X": -1.15}), "trivial"),
+        ("time-reversal-sharp", mq.Hamiltonian({"ZZ": -0.45, "XX": -0.55}), "trivial"),
+        ("time-reversal-sharp", mq.Hamiltonian({"ZZ": -0.55, "XX": -0.45}), "SB"),
+        ("time-reversal-sharp", mq.Hamiltonian({"S0.S1": [1, 0], "S0.S2": 0.5}), "trivial"),
+        ("z2xz2t-sharp", mq.Hamiltonian({"ZXZ": 0.53, "X": -0.47}), "SPT"),
+        ("z2xz2-sharp", mq.model("cluster-xx", h2=0.38), "SPT"),
+        ("z2xz2-sharp", mq.model("cluster-xx", h2=0.47), "trivial"),
+        ("spin-1-sharp", mq.model("haldane", d=-0.6), "SB"),
+        ("spin-1-sharp", mq.model("haldane", d=0.2), "SPT"),
+        ("spin-1-sharp", mq.model("haldane", d=1.8), "trivial"),
+    ],
+)
+def test_the_sharp_networks(name, hamiltonian, label):
+    state = mq.ground_state(hamiltonian, svd_min=1e-3).state
+    assert mq.QCNN.pretrained(name).predict(state) == label
+
+
 def test_networks_come_back_whole(tmp_path):
     network = mq.QCNN.pretrained("Time-Reversal-8-Uniform")
     network.save(tmp_path / "net.npz")

@@ -62,7 +62,7 @@ def test_a_symmetry_of_ones_own(tmp_path):
     )
     mq.train(tmp_path / "flip.toml", out=tmp_path / "net.npz", **QUICK)
     network = mq.QCNN.load(tmp_path / "net.npz")
-    assert network.labels == ("ordered", "disordered", "unused", "unsuccessful")
+    assert network.labels == ("ordered", "disordered")
     assert mq.evaluate(network, 1, 1000).accuracy > 0.9
     assert network.predict(mq.ground_state(mq.Hamiltonian({"ZZ": -1, "X": 0.2})).state) == "ordered"
 
@@ -72,6 +72,8 @@ def test_a_symmetry_of_ones_own(tmp_path):
     [
         {"symmetry": "z2xz2"},
         {"uniform": True},
+        {"bits": 2},
+        {"sharpness": 100},
         {"depth": 2},
         {"product": True},
         {"disordered": True, "strength": 0.1},
@@ -85,7 +87,7 @@ def test_each_variant_learns(options):
 
 
 def test_the_curriculum_stops_at_the_first_imperfect_depth():
-    network = mq.train("z2xz2t", **QUICK | {"noise": 4}, curriculum=True, threshold=0.99)
+    network = mq.train("z2xz2t", **QUICK | {"noise": 4}, bits=2, curriculum=True, threshold=0.99)
     assert network.provenance.noise == 2
     assert set(network.provenance.curve[:, 2]) == {1, 2}
 
@@ -114,6 +116,13 @@ def test_polishing_a_grown_network_keeps_what_it_knew():
         ({"qubits": 16, "depth": 50, "uniform": True}, "more than 3 GB"),
         ({"product": "no"}, "true or false"),
         ({"steps": 0}, "steps must be"),
+        ({"bits": 6}, "power of two"),
+        ({"qubits": 4, "bits": 8}, "of its 4 qubits"),
+        ({"sharpness": 50, "shots": 10}, "neither shots nor more bits"),
+        ({"symmetry": None}, "needs a symmetry"),
+        ({"spin": 1}, "give ground_states"),
+        ({"spin": 2}, "0.5 or 1"),
+        ({"labels": ["a"]}, "labels need states"),
         ({"strength": -1}, "strength"),
         ({"qubits": 4, "start": "time-reversal-8"}, "starting network"),
     ],
@@ -141,11 +150,47 @@ def test_bad_settings_are_refused(options, cause):
 def test_the_shipped_networks(name, layers, least):
     found = mq.evaluate(name, layers, 20_000, seed=1)
     assert found.accuracy >= least
-    assert found.median_gap >= 0.05
+    assert found.shots < 1500
     assert found.confusion.sum() == 20_000
     assert found.interval == pytest.approx(
         binomtest(int(np.trace(found.confusion)), 20_000).proportion_ci()
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "layers", "exactly", "with_100_shots"),
+    [
+        ("time-reversal-8", 2, 0.987, 0.9),
+        ("time-reversal-8-full", 2, 0.9987, 0.975),
+        ("time-reversal-sharp", 2, 0.995, 0.9),
+        ("z2xz2t-8-full", 3, 0.999, 0.995),
+        pytest.param("time-reversal-16-full", 3, 0.998, 0.9, marks=pytest.mark.slow),
+    ],
+)
+def test_the_shipped_networks_need_few_shots(name, layers, exactly, with_100_shots):
+    found = mq.evaluate(name, layers, 20_000, seed=1, shots=100)
+    assert found.exact_accuracy >= exactly
+    assert with_100_shots <= found.accuracy < found.exact_accuracy
+
+
+def test_the_median_number_of_shots_wins_most_votes():
+    needed = int(mq.evaluate("time-reversal-8-full", 2, 600).shots)
+    assert mq.evaluate("time-reversal-8-full", 2, 600, shots=1).accuracy < 0.6
+    assert 0.85 < mq.evaluate("time-reversal-8-full", 2, 600, shots=needed).accuracy < 0.99
+
+
+def test_training_for_a_device_helps_on_it():
+    device = mq.DeviceNoise(0.1, 0.2)
+    clean, prepared = (mq.train("z2xz2t", **QUICK, device=d) for d in (None, device))
+    shots = [mq.evaluate(net, 1, 1200, device=device).shots for net in (clean, prepared)]
+    assert mq.evaluate(clean, 1, 1200).shots < shots[1] < 0.9 * shots[0]
+    assert "--depolarising 0.1 --readout 0.2" in prepared.provenance.command
+
+
+def test_a_decoder_starts_from_the_two_bits_of_a_network():
+    network = mq.train("z2xz2t", 4, 1, start="z2xz2t-4", bits=4, polish=True, steps=1)
+    assert network.decoder.shape == (16, 4)
+    assert mq.evaluate(network, 1, 1000).accuracy > 0.99
 
 
 @pytest.mark.parametrize("steps", [1, 20, 30])

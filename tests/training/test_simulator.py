@@ -2,24 +2,36 @@ import numpy as np
 import pytest
 
 import mpsqcnn as mq
-from brute_force import apply, circuit_probabilities, gate, padded_fixed_point, window_vector
+from brute_force import (
+    apply,
+    circuit_probabilities,
+    gate,
+    padded_fixed_point,
+    random_tensors,
+    window_vector,
+)
 from mpsqcnn.circuits.gates import gates_from_parameters
 from mpsqcnn.operators.symmetry import as_symmetry
-from mpsqcnn.training.classes import training_classes
-from mpsqcnn.training.descent import score
+from mpsqcnn.simulation.evaluation import qubit_windows
+from mpsqcnn.training import labelled_windows
+from mpsqcnn.training.classes import checked_fixed_points, ensemble_of
+from mpsqcnn.training.losses import cross_entropy, lost_vote, sharpness_of
 from mpsqcnn.training.optimisers import parameter_gradient
-from mpsqcnn.training.simulator import Simulator
+from mpsqcnn.training.sample_network import Ansatz
+from mpsqcnn.training.simulator import NoiseSimulator, WindowSimulator
 
 
-def setup(layout, noise, count, dtype=np.float64, symmetry="time-reversal", **classes):
-    rng = np.random.default_rng(0)
-    ensemble = training_classes(as_symmetry(symmetry), **classes).ensemble
-    simulator = Simulator(layout, ensemble, noise, dtype)
-    return (
-        simulator,
-        mq.QCNN(layout, rng.normal(size=(layout.rows, 15))),
-        simulator.draw(rng, count),
-    )
+def random_network(rng, layout, bits, **options):
+    decoder = None if bits == 2 else rng.dirichlet(np.ones(4), 2**bits)
+    return mq.QCNN(layout, rng.normal(size=(layout.rows, 15)), decoder=decoder, **options)
+
+
+def setup(layout, noise, count, dtype=np.float64, symmetry="time-reversal", bits=2, **options):
+    rng, group = np.random.default_rng(0), as_symmetry(symmetry)
+    ensemble = ensemble_of(group, checked_fixed_points(group, options.pop("fixed_points", None)))
+    network = random_network(rng, layout, bits)
+    simulator = NoiseSimulator(Ansatz(layout, network.readout, **options), ensemble, noise, dtype)
+    return simulator, network, simulator.draw(rng, count)
 
 
 def noisy_probabilities(vector, network, noise, sample, margin):
@@ -32,19 +44,20 @@ def noisy_probabilities(vector, network, noise, sample, margin):
 
 
 @pytest.mark.parametrize(
-    ("layout", "noise"),
+    ("layout", "noise", "bits"),
     [
-        (mq.Layout(8), mq.Noise(2)),
-        (mq.Layout(4), mq.Noise(0)),
-        (mq.Layout(2), mq.Noise(1)),
-        (mq.Layout(4, 5, True), mq.Noise(3, 0.5)),
-        (mq.Layout(4, 2), mq.Noise(2, disordered=True)),
+        (mq.Layout(8), mq.Noise(2), 2),
+        (mq.Layout(8), mq.Noise(2), 8),
+        (mq.Layout(4), mq.Noise(0), 2),
+        (mq.Layout(2), mq.Noise(1), 2),
+        (mq.Layout(4, 5, True), mq.Noise(3, 0.5), 4),
+        (mq.Layout(4, 2), mq.Noise(2, disordered=True), 2),
     ],
 )
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-10), (np.float32, 1e-4)])
-def test_probabilities_equal_the_padded_state_vector(layout, noise, dtype, tolerance):
-    simulator, network, samples = setup(layout, noise, 230, dtype)
-    found, margin = simulator.probabilities(network.unitaries, samples), noise.layers + 1
+def test_probabilities_equal_the_padded_state_vector(layout, noise, bits, dtype, tolerance):
+    simulator, network, samples = setup(layout, noise, 230, dtype, bits=bits)
+    found, margin = simulator.distributions(network.unitaries, samples), noise.layers + 1
     assert found.sum(axis=1) == pytest.approx(1, abs=tolerance)
     for k in range(3, 230, 29):
         vector = padded_fixed_point(samples.label[k], layout.qubits + 2 * margin)
@@ -55,9 +68,9 @@ def test_probabilities_equal_the_padded_state_vector(layout, noise, dtype, toler
 def test_a_fixed_point_with_a_two_site_cell():
     noise = mq.Noise(2)
     simulator, network, samples = setup(
-        mq.Layout(4), noise, 24, fixed_points={"a": "singlets", "b": "plus"}
+        mq.Layout(4), noise, 24, fixed_points={"SB": "singlets", "trivial": "plus"}
     )
-    found = simulator.probabilities(network.unitaries, samples)
+    found = simulator.distributions(network.unitaries, samples)
     for k in np.flatnonzero(samples.label == 0):
         vector = window_vector(
             mq.fixed_point("singlets").tensors, 8, samples.parity[k] + samples.offset[k]
@@ -68,25 +81,74 @@ def test_a_fixed_point_with_a_two_site_cell():
 
 
 @pytest.mark.parametrize(
-    "layout", [mq.Layout(8), mq.Layout(8, 4, True), mq.Layout(4, 1), mq.Layout(16)]
+    ("layout", "bits", "loss"),
+    [
+        (mq.Layout(8), 2, cross_entropy),
+        (mq.Layout(8), 8, lost_vote),
+        (mq.Layout(8, 4, True), 4, lost_vote),
+        (mq.Layout(4, 1), 4, cross_entropy),
+        (mq.Layout(16), 2, lost_vote),
+    ],
 )
-def test_the_gradient_equals_finite_differences(layout):
-    simulator, network, samples = setup(layout, mq.Noise(2 if layout.qubits < 16 else 1), 7)
-    on_group = simulator.gradients(network.unitaries, samples, 50)[1].mean(axis=0).reshape(-1, 15)
-    direction = np.random.default_rng(1).normal(size=on_group.shape)
+def test_the_gradient_equals_finite_differences(layout, bits, loss):
+    noise, device = mq.Noise(2 if layout.qubits < 16 else 1), mq.DeviceNoise(0.02, 0.03)
+    simulator, network, samples = setup(layout, noise, 7, bits=bits, device=device)
+    gates, scores, rng = network.unitaries, network.decoder, np.random.default_rng(1)
+    found = simulator.gradients(gates, scores, samples, loss, 20)
+    on_group = found.by_gates.mean(axis=0).reshape(-1, 15)
+    direction, change = rng.normal(size=on_group.shape), rng.normal(size=scores.shape)
 
-    def slope(moved):
+    def slope(moved, change=0):
         losses = [
-            score(simulator.probabilities(moved(h), samples), samples.label, 50).loss
+            loss(simulator.distributions(moved(h), samples), scores + h * change, samples.label, 20)
             for h in (1e-6, -1e-6)
         ]
-        return (losses[0] - losses[1]) / 2e-6
+        return np.mean(losses[0].losses - losses[1].losses) / 2e-6
 
-    turned = slope(lambda h: gates_from_parameters(h * direction) @ network.unitaries)
+    turned = slope(lambda h: gates_from_parameters(h * direction) @ gates)
     shifted = slope(lambda h: gates_from_parameters(network.parameters + h * direction))
+    by_parameters = parameter_gradient(network.parameters, on_group)
     assert np.sum(on_group * direction) == pytest.approx(turned, rel=1e-6)
-    assert np.sum(parameter_gradient(network.parameters, on_group) * direction) == pytest.approx(
-        shifted, rel=1e-6
+    assert np.sum(by_parameters * direction) == pytest.approx(shifted, rel=1e-6)
+    assert np.sum(found.by_scores.mean(axis=0) * change) == pytest.approx(
+        slope(lambda _: gates, change), rel=1e-6
+    )
+
+
+def test_the_loss_is_that_of_simulated_votes():
+    rng = np.random.default_rng(0)
+    distributions, scores = rng.dirichlet(np.ones(16), 20), rng.normal(size=(16, 2))
+    totals = rng.multinomial(100, distributions, (4000, 20)) @ scores
+    losses = lost_vote(distributions, scores, np.zeros(20, int), sharpness_of(100)).losses
+    assert np.exp(-losses) == pytest.approx((totals.argmax(axis=2) == 0).mean(axis=0), abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("qubits", "bits", "spin", "symmetry", "bonds"),
+    [
+        (8, 8, 0.5, "time-reversal", [3, 2]),
+        (4, 2, 0.5, None, [20, 9, 14]),
+        (4, 4, 1, "z2xz2", [5]),
+        (16, 4, 0.5, None, [4]),
+    ],
+)
+def test_labelled_windows_give_the_networks_own_output(
+    qubits, bits, spin, symmetry, bonds, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(labelled_windows, "_TOLERANCE", 1e-7)
+    rng, device = np.random.default_rng(0), mq.DeviceNoise(0.02, 0.03)
+    network = random_network(rng, mq.Layout(qubits), bits, symmetry=symmetry, spin=spin)
+    dim, windows = round(2 * spin + 1), labelled_windows.LabelledWindows(tmp_path / "w", qubits)
+    states = [mq.InfiniteMPS(random_tensors(rng, chis, dim)) for chis in (bonds, [1])]
+    for number, state in enumerate(states):
+        whole = qubit_windows(state, qubits, spin, network.symmetry)
+        windows.add(labelled_windows.pauli_window(whole), number, 1)
+    simulator = WindowSimulator(Ansatz(network.layout, network.readout, device), windows)
+    drawn = simulator.draw(rng, 11)
+    expected = np.array([network.bitstring_probabilities(state, noise=device) for state in states])
+    assert set(drawn.label) == {0, 1}
+    assert simulator.distributions(network.unitaries, drawn) == pytest.approx(
+        expected[drawn.label], abs=1e-5
     )
 
 
