@@ -33,6 +33,7 @@ MAX_BITS = 8
 MAX_LABELS = 8
 QUANTITIES = ("probabilities", "bitstrings", "expectation")
 _KEPT_ROUTERS = 4
+_MAX_SAMPLED = 2**28  # bits, each of which takes a byte
 _ROW_SUM = 1e-6  # how far from 1 a row of a decoder may sum, as after single precision
 
 
@@ -172,41 +173,76 @@ class Circuit:
         middle of a finite chain. On an infinite one, the output is averaged over the offsets in
         the unit cell.
 
-        `method` is "dense", "exact", "evolution" (the observable as a truncated MPO), or "auto"
-        for the cheapest mixture. A job that cannot meet `tolerance` in `memory` GB is refused.
+        `method` is "dense", "exact", "evolution" (the observable as a truncated MPO), "mps" (the
+        gates on a truncated MPS), or "auto" for the cheapest. A job that cannot meet `tolerance`
+        in `memory` GB is refused. The `Output` holds the value and an estimate of its error.
         """
         from mpsqcnn.simulation.routes import Router  # quimb takes a second to import
 
         quantity = choose("quantity", quantity, QUANTITIES)
         if quantity == "probabilities" and self._decoder is None:
             quantity = "bitstrings"
-        limits = (
-            real_number("tolerance", tolerance, 1e-12, 1),
-            real_number("memory", memory, 1e-3, 1e4),
-        )
-        if not isinstance(noise := DeviceNoise() if noise is None else noise, DeviceNoise):
-            raise InputError(f"noise must be a DeviceNoise, got {noise!r}")
+        limits, noise = _checked_limits(tolerance, memory), _checked_noise(noise)
         if (quantity, noise) not in self._routers:
             if len(self._routers) == _KEPT_ROUTERS:
                 del self._routers[next(iter(self._routers))]
             self._routers[quantity, noise] = Router(self._cone(quantity, noise))
         router = self._routers[quantity, noise]
-        windows = qubit_windows(
-            state,
-            self.qubits,
-            self.spin,
-            self.symmetry if flag("average_symmetry", average_symmetry) else None,
-            start,
-            flag("average_offsets", average_offsets),
-            range(router.cone.first, router.cone.first + router.cone.width),
-        )
-        found = router.values(
-            windows, choose("method", method, METHODS), limits[0], limits[1] * 2**30
-        )
+        windows = self._windows(state, router.cone, start, average_symmetry, average_offsets)
+        found = router.values(windows, choose("method", method, METHODS), *limits)
         if quantity == "expectation":
             return Output(float(found.outputs[0]), found.error, found.method, found.bond)
         probabilities = np.clip(found.outputs, 0, None)
         return Output(probabilities / probabilities.sum(), found.error, found.method, found.bond)
+
+    def sample(
+        self,
+        state: MPS,
+        shots: int,
+        seed: int = 0,
+        *,
+        start: int | None = None,
+        average_symmetry: bool = True,
+        average_offsets: bool = True,
+        noise: DeviceNoise | None = None,
+        tolerance: float = 1e-4,
+        memory: float = 4.0,
+    ) -> Array:
+        """(shots, qubits): the bits of all qubits after the whole circuit, drawn from its MPS.
+
+        The read-out's qubits are measured in their basis, and the others in Z. Each shot draws its
+        own offset and image of the state. `tolerance` limits the estimated error in the chance of
+        any event, and read-out noise flips every bit. The other options are those of `evaluate`.
+        """
+        from mpsqcnn.simulation.gated_state import gated_state, sampled_bits
+        from mpsqcnn.simulation.routes import MAX_WORK
+
+        shots = whole_number("shots", shots, 1, _MAX_SAMPLED // self.qubits)
+        rng = np.random.default_rng(whole_number("seed", seed, 0, 2**63))
+        limits, noise = _checked_limits(tolerance, memory), _checked_noise(noise)
+        letters = dict(zip(self.readout, self.basis, strict=True))
+        basis = "".join(letters.get(qubit, "Z") for qubit in range(self.qubits))
+        cone = light_cone(self.gates, range(self.qubits), basis, False, noise)
+        windows = self._windows(state, cone, start, average_symmetry, average_offsets)
+        chosen = rng.integers(len(windows), size=shots)
+        bits = np.empty((shots, self.qubits), np.uint8)
+        for number, count in zip(*np.unique(chosen, return_counts=True), strict=True):
+            after = gated_state(cone, windows[number], *limits, MAX_WORK).window
+            bits[chosen == number] = sampled_bits(cone, after, count, noise.readout, rng)
+        return bits
+
+    def _windows(
+        self, state: MPS, cone: LightCone, start: int | None, images: bool, offsets: bool
+    ) -> list[list[Array]]:
+        return qubit_windows(
+            state,
+            self.qubits,
+            self.spin,
+            self.symmetry if flag("average_symmetry", images) else None,
+            start,
+            flag("average_offsets", offsets),
+            range(cone.first, cone.first + cone.width),
+        )
 
     def _cone(self, quantity: str, noise: DeviceNoise) -> LightCone:
         if every_parity := quantity != "expectation":
@@ -245,6 +281,18 @@ class Circuit:
 
     def __repr__(self) -> str:
         return f"<Circuit: {self.qubits} qubits, {len(self.gates)} gates, measures {self.basis}>"
+
+
+def _checked_limits(tolerance: float, memory: float) -> tuple[float, float]:
+    """The tolerance, and the memory in bytes."""
+    gigabytes = real_number("memory", memory, 1e-3, 1e4)
+    return real_number("tolerance", tolerance, 1e-12, 1), gigabytes * 2**30
+
+
+def _checked_noise(noise: DeviceNoise | None) -> DeviceNoise:
+    if noise is not None and not isinstance(noise, DeviceNoise):
+        raise InputError(f"noise must be a DeviceNoise, got {noise!r}")
+    return noise or DeviceNoise()
 
 
 def _checked_decoder(given: ArrayLike, bits: int) -> Array | None:

@@ -39,6 +39,13 @@ def sandwich(checkpoint: Checkpoint, window: Sequence[Array]) -> Array:
     return np.array(values)
 
 
+def sandwich_work(checkpoint: Checkpoint, window: Sequence[Array]) -> float:
+    """The real multiply-adds of `sandwich`, of which a complex one takes four."""
+    chi = max(map(len, window))
+    bonds = np.array([len(tensor) for tensors in checkpoint.observables for tensor in tensors])
+    return float(16 * (bonds * chi**2.0 * (chi + bonds)).sum())
+
+
 class Contraction:
     """The network below one `Checkpoint`. Its order is found once for each power of two in χ."""
 

@@ -14,7 +14,7 @@ from mpsqcnn.simulation.embedding import as_qubits, qubits_per_site
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_state
 
-METHODS = ("auto", "dense", "exact", "evolution")
+METHODS = ("auto", "dense", "exact", "evolution", "mps")
 
 _PRINTED = 8  # probabilities, which fill a line
 
@@ -24,7 +24,7 @@ class Output:
     """A circuit's probabilities or expectation value, and how they were found.
 
     `error` estimates the truncation's effect on each number, and is 0 if nothing was truncated.
-    `bond` is the largest of the evolved observable's MPO, if there was one.
+    `bond` is the largest of the evolved observable or state, if there was one.
     """
 
     value: Any

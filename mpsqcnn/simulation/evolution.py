@@ -2,6 +2,9 @@
 
 An observable is held as a real MPS of Pauli weights, on only those qubits that it has reached.
 It does not depend on the state, so one evolution serves a whole sweep.
+
+At small bonds the time goes into bookkeeping, and plain arrays are several times as fast as quimb
+(benchmarks/bench_libraries.py). At large ones they are not, and quimb applies the gates.
 """
 
 from bisect import bisect_left
@@ -11,10 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mpsqcnn._support.arrays import Array, thin_svd
+from mpsqcnn.simulation.gated_mps import ROUNDING, GatedMPS, Step, adjacent_steps
 from mpsqcnn.simulation.light_cone import Channel, LightCone
 from mpsqcnn.states.mps import joined
 
-_ROUNDING = 1e-13
+_PLAIN_BOND = 32  # on both sides of a gate; beyond it plain arrays are not twice as fast as quimb
 
 
 class Checkpoint(NamedTuple):
@@ -91,7 +95,7 @@ def _observables(cone: LightCone) -> list[list[Array]]:
         rest, tensors = weights.reshape([2] * len(order)).transpose(order)[..., None], []
         for bit in order[::-1]:
             u, values, vh = thin_svd(rest.reshape(-1, 2 * rest.shape[-1]))
-            rank = np.count_nonzero(values > _ROUNDING * values[0])
+            rank = np.count_nonzero(values > ROUNDING * values[0])
             tensors.append(cone.projector(bit).T @ vh[:rank].reshape(rank, 2, -1))
             rest = u[:, :rank] * values[:rank]
         found.append([rest.item() * tensors[-1], *tensors[-2::-1]])
@@ -121,19 +125,37 @@ class _String:
     def apply(self, channel: Channel) -> None:
         for qubit in channel.qubits:
             self._reach(qubit)
-        places = sorted(bisect_left(self.qubits, qubit) for qubit in channel.qubits)
-        # Distant qubits are swapped next to the first, and back afterwards.
-        swaps = [
-            k for n, place in enumerate(places) for k in range(place - 1, places[0] + n - 1, -1)
-        ]
-        for place in swaps:
-            self._rewrite(place, self._block(place, 2).swapaxes(1, 2))
-        axes = [sorted(channel.qubits).index(qubit) + 1 for qubit in channel.qubits]
-        outputs = list(range(len(axes)))
-        block = np.tensordot(channel.matrix, self._block(places[0], len(axes)), (outputs, axes))
-        self._rewrite(places[0], np.moveaxis(block, outputs, axes))
-        for place in reversed(swaps):
-            self._rewrite(place, self._block(place, 2).swapaxes(1, 2))
+        places = [bisect_left(self.qubits, qubit) for qubit in channel.qubits]
+        backwards = channel.matrix.reshape(4 ** len(places), -1).T
+        for step in adjacent_steps(backwards, places):
+            first, last = min(step[1]), max(step[1])
+            if min(len(self.tensors[first]), self.tensors[last].shape[2]) > _PLAIN_BOND:
+                self._on_quimb(step)
+            else:
+                self._on_arrays(step)
+            self.largest_bond = max(self.largest_bond, *map(len, self.tensors[first : last + 1]))
+
+    def _on_quimb(self, step: Step) -> None:
+        matrix, places = step
+        first, end = min(self._centre, *places), max(self._centre, *places) + 1
+        mps = GatedMPS(self.tensors[first:end], self._centre - first, self._floor)
+        for loss in mps.apply((matrix, tuple(place - first for place in places)), self._cutoff):
+            self._record(loss)
+        self.tensors[first:end], self._centre = mps.window(), first + mps.centre
+
+    def _on_arrays(self, step: Step) -> None:
+        matrix, places = step
+        first, count = min(places), len(places)
+        block = self._block(first, count)
+        if matrix is None:
+            return self._rewrite(first, block.swapaxes(1, 2))
+        axes, inputs = [place - first + 1 for place in places], range(count, 2 * count)
+        block = np.tensordot(matrix.reshape([4] * 2 * count), block, (inputs, axes))
+        return self._rewrite(first, np.moveaxis(block, range(count), axes))
+
+    def _record(self, loss: float) -> None:
+        self.discarded += loss**2
+        self.deepest_cut = max(self.deepest_cut, loss)
 
     def _reach(self, qubit: int) -> None:
         place = bisect_left(self.qubits, qubit)
@@ -160,13 +182,11 @@ class _String:
             matrix = block.reshape(-1, 4 * block.shape[-1])
             u, values, vh = thin_svd(matrix)
             tails = np.cumsum(values[::-1] ** 2)[::-1]
-            rank = int(np.count_nonzero(values > _ROUNDING * values[0]))
+            rank = int(np.count_nonzero(values > ROUNDING * values[0]))
             needed = int(np.count_nonzero(tails > self._cutoff**2))
             keep = max(1, min(rank, max(needed, self._floor)))
             if keep < rank:
-                self.discarded += tails[keep]
-                self.deepest_cut = max(self.deepest_cut, sqrt(tails[keep]))
-            self.largest_bond = max(self.largest_bond, keep)
+                self._record(sqrt(tails[keep]))
             self.tensors[k] = vh[:keep].reshape(keep, 4, -1)
             block = (u[:, :keep] * values[:keep]).reshape(*block.shape[:-2], keep)
         self.tensors[first], self._centre = block, first

@@ -45,11 +45,13 @@ class LightCone(NamedTuple):
     """Channels on `width` adjacent sites, the first of which is the circuit's qubit `first`.
 
     Qubit `measured[j]` gives bit j, in the Pauli matrix of index `paulis[j]`.
+    `unitaries` holds each channel's gate, unless noise makes the channels more than gates.
     """
 
     first: int
     width: int
     channels: tuple[Channel, ...]
+    unitaries: tuple[Array, ...] | None
     measured: tuple[int, ...]
     paulis: tuple[int, ...]
     readout: Readout
@@ -92,18 +94,19 @@ def light_cone(
         if (key := unitary.tobytes()) not in matrices:
             matrices[key] = _pauli_matrix(unitary, len(qubits), noise.depolarising)
         if (matrix := matrices[key]) is not None:
-            acting.append((qubits, matrix))
-    kept = causal_gates(acting, readout)
+            acting.append((qubits, (matrix, unitary)))
+    kept = causal_gates(acting, readout)[::-1]
     reached = {*readout, *(qubit for qubits, _ in kept for qubit in qubits)}
     first, end = min(reached) // per_site * per_site, (max(reached) // per_site + 1) * per_site
-    channels = tuple(Channel(tuple(q - first for q in qubits), m) for qubits, m in reversed(kept))
+    channels = tuple(Channel(tuple(q - first for q in qubits), m) for qubits, (m, _) in kept)
+    unitaries = None if noise.depolarising else tuple(unitary for _, (_, unitary) in kept)
     asked = product_of_signs(len(basis), noise.readout)
     if every_parity:
         decoder = np.eye(2 ** len(basis)) if decoder is None else decoder
         asked = label_probabilities(decoder, noise.readout)
     measured = tuple(qubit - first for qubit in readout)
     paulis = tuple(map(PAULI_NAMES.index, basis))
-    return LightCone(first, end - first, channels, measured, paulis, asked)
+    return LightCone(first, end - first, channels, unitaries, measured, paulis, asked)
 
 
 def _pauli_matrix(unitary: Array, qubits: int, depolarising: float) -> Array | None:

@@ -50,7 +50,7 @@ def to_quimb(state: MPS, sites: int | None = None, start: int | None = None) -> 
 
 
 def quimb_window(window: Sequence[Array]) -> Any:
-    ends = np.eye(len(window[0]), dtype=complex), np.eye(window[-1].shape[2], dtype=complex)
+    ends = [np.eye(chi, dtype=window[0].dtype) for chi in (len(window[0]), window[-1].shape[2])]
     return qtn.MatrixProductState([ends[0], *(t.copy() for t in window), ends[1]], shape="lpr")
 
 

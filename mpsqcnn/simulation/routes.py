@@ -10,8 +10,9 @@ import numpy as np
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
 from mpsqcnn.simulation import pull_back
-from mpsqcnn.simulation.contraction import Contraction, sandwich
+from mpsqcnn.simulation.contraction import Contraction, sandwich, sandwich_work
 from mpsqcnn.simulation.evolution import Checkpoint, Evolution
+from mpsqcnn.simulation.gated_state import OutOfReachError, gated_state, measured_values
 from mpsqcnn.simulation.light_cone import LightCone
 from mpsqcnn.simulation.plan import Cost
 from mpsqcnn.simulation.quimb_objects import quimb_density_matrix
@@ -24,6 +25,9 @@ _DENSE_WORK = 2**26
 _FLOOR = 32  # bonds this small cost nothing, so they are kept whole
 _COARSER = 4.0
 _FEW = 7  # observables, as of three bits or eight labels: more are not worth treating one by one
+_LOOSE = 1e-6  # a tolerance below which the state's MPS is cut too little to beat a contraction
+_TRIAL_SHARE = 0.5  # of the best other route's work, that the state's MPS may be on course for
+_TRIAL_WORK = 1e9  # a route that costs less is over before an MPS has applied a hundred gates
 
 Windows = Sequence[Sequence[Array]]
 
@@ -35,6 +39,14 @@ class Values(NamedTuple):
     error: float
     method: str
     bond: int | None = None
+
+
+class _Route(NamedTuple):
+    """A checkpoint and the work left for each window, or else what each way would need."""
+
+    checkpoint: Checkpoint | None
+    work: float
+    needs: list[str]
 
 
 class Router:
@@ -64,6 +76,8 @@ class Router:
             else:
                 values = (self._dense @ np.ravel(rho)).real
             return Values(readout.outputs(values), 0.0, "dense")
+        if method == "mps":
+            return self._forwards(windows, tolerance, memory, MAX_WORK)
         try:
             return self._to_tolerance(windows, method, tolerance, memory)
         except BaseException:  # even Ctrl-C may have left an evolution halfway through a gate
@@ -77,9 +91,22 @@ class Router:
         readout = self.cone.readout
         widest = max(windows, key=lambda window: max(len(tensor) for tensor in window))
         cutoff, floor = tolerance / sqrt(2 * len(self.cone.channels) + 1), _FLOOR
+        may_gate = method == "auto" and self.cone.unitaries is not None
         while True:
             evolution = self._evolution(cutoff, floor)
-            checkpoint = self._route(evolution, widest, method, memory, tolerance)
+            checkpoint, work, needs = self._route(evolution, widest, method, memory, tolerance)
+            # What an MPS costs depends on the state's entanglement, so only a trial can tell.
+            if may_gate and (allowed := _trial_work(work, tolerance)):
+                try:
+                    return self._forwards(windows, tolerance, memory, allowed)
+                except OutOfReachError as refusal:
+                    needs.append(refusal.need)
+            if checkpoint is None:
+                raise InputError(
+                    f"this circuit is out of reach within {memory / 2**30:.3g} GB and "
+                    f"{MAX_WORK:.0e} operations: {', and '.join(needs)}; raise the tolerance or "
+                    "the memory, or lower χ"
+                )
             values = self._mean(evolution, checkpoint, windows, memory)
             if checkpoint.remaining and not checkpoint.deepest_cut:
                 return Values(readout.outputs(values), 0.0, "exact")
@@ -94,6 +121,18 @@ class Router:
             if (error := readout.error(errors)) <= tolerance:
                 return Values(readout.outputs(values), error, "evolution", checkpoint.bond)
             cutoff, floor = cutoff / 2, 2 * floor
+
+    def _forwards(self, windows: Windows, tolerance: float, memory: float, work: float) -> Values:
+        # A state that is off by ε moves a probability by at most ε, and a mean sign by twice that.
+        spread = 2 if self.cone.readout.weights is None else 1
+        values, errors, bond = [], [], 1
+        for window in windows:
+            state = gated_state(self.cone, window, tolerance / spread, memory, work)
+            values.append(measured_values(self.cone, state.window))
+            errors.append(spread * state.discarded)
+            bond = max(bond, state.bond)
+        outputs = self.cone.readout.outputs(np.mean(values, axis=0))
+        return Values(outputs, float(np.mean(errors)), "mps", bond)
 
     @cached_property
     def _dense(self) -> Array:
@@ -124,7 +163,7 @@ class Router:
         method: str,
         memory: float,
         tolerance: float,
-    ) -> Checkpoint:
+    ) -> _Route:
         """How far to evolve the observables. What is left below is contracted exactly."""
         costs: dict[int, Cost] = {}
         best, least = None, MAX_WORK
@@ -153,16 +192,22 @@ class Router:
                     break
             evolution.step()
         if method != "exact" and not evolution.remaining:
-            return evolution.checkpoints[-1]
+            evolved = evolution.checkpoints[-1]
+            return _Route(evolved, sandwich_work(evolved, window), [])
         consider(evolution.checkpoints[0])
         if best is None:
-            raise InputError(
-                _refusal(costs.get(len(self.cone.channels)), needed, memory, tolerance)
-            )
-        return best
+            return _Route(None, inf, _needs(costs.get(len(self.cone.channels)), needed, tolerance))
+        return _Route(best, least, [])
 
 
-def _refusal(exact: Cost | None, evolving: float, memory: float, tolerance: float) -> str:
+def _trial_work(rival: float, tolerance: float) -> float:
+    """What the state's MPS may cost, if the best other route costs `rival`. Zero rules it out."""
+    if rival == inf:
+        return MAX_WORK if tolerance >= _LOOSE else _CHEAP_WORK
+    return _TRIAL_SHARE * rival if tolerance >= _LOOSE and rival > _TRIAL_WORK else 0.0
+
+
+def _needs(exact: Cost | None, evolving: float, tolerance: float) -> list[str]:
     needs = []
     if exact and exact.bytes < inf:
         needs.append(
@@ -173,7 +218,4 @@ def _refusal(exact: Cost | None, evolving: float, memory: float, tolerance: floa
         needs.append("it has too many gates to contract exactly")
     if evolving:
         needs.append(f"truncating to {tolerance:g} needs at least {evolving / 2**30:.3g} GB")
-    return (
-        f"this circuit is out of reach within {memory / 2**30:.3g} GB and {MAX_WORK:.0e} "
-        f"operations: {', and '.join(needs)}; raise the tolerance or the memory, or lower χ"
-    )
+    return needs

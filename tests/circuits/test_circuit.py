@@ -19,8 +19,8 @@ from brute_force import (
 )
 from free_fermions import dense
 from mpsqcnn.circuits.shots import shots_needed
+from mpsqcnn.simulation.evaluation import METHODS
 
-METHODS = ["auto", "dense", "exact", "evolution"]
 TO_Z = {
     "X": np.array([[1, 1], [1, -1]]) / 2**0.5,
     "Y": np.array([[1, -1j], [1, 1j]]) / 2**0.5,
@@ -179,7 +179,7 @@ def test_the_cluster_qcnn_sharpens_into_a_step():
     assert steps[-1] > 0.9
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [method for method in METHODS if method != "mps"])
 def test_device_noise_equals_a_density_matrix_simulation(method):
     rng = np.random.default_rng(3)
     network, tensors = mq.QCNN.from_parameters(rng.normal(size=(6, 15))), random_tensors(rng, [2])
