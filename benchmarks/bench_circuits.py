@@ -1,13 +1,14 @@
 """QCNNs on an infinite state, against quimb's CircuitMPS on a padded finite chain."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import quimb.tensor as qtn
 from matplotlib.figure import Figure
 
 import mpsqcnn as mq
-from measure import HERE, critical_state, in_new_process, once, report, seconds
+from measure import HERE, critical_state, in_new_process, once, random_state, report, seconds
 
 ACCURACIES = (1e-7, 1e-3)  # asked of the peer; our contraction is exact in any case
 PATIENCE = 20  # seconds: the peer's bond is doubled until it is accurate, or takes this long
@@ -87,6 +88,8 @@ def large():
         ("generic", generic(32), wide, {}),
         ("grown and perturbed", grown(64), narrow, {"tolerance": 0.01}),
         ("grown and perturbed", grown(128), narrow, {"tolerance": 0.01}),
+        ("grown, loosely", grown(32), wide, {"tolerance": 0.1}),
+        ("grown, loosely", grown(64), wide, {"tolerance": 0.1}),
         ("generic", generic(64), narrow, {}),
         ("generic", generic(64), wide, {}),
         ("cluster", mq.cluster_qcnn(6), wide, {"quantity": "expectation"}),
@@ -109,7 +112,24 @@ def large():
     return report("circuits-large", rows)
 
 
+def decoded():
+    """Eight measured bits against two, on the same gates."""
+    decoder, rows = np.random.default_rng(0).dirichlet(np.ones(4), 256), []
+    for qubits, chi in ((8, 16), (8, 128), (16, 32)):
+        two, state, step = generic(qubits), random_state(chi), qubits // 8
+        eight = mq.Circuit(qubits, two.gates, range(step - 1, qubits, step), decoder=decoder)
+        calls = {
+            "two bits s": two.probabilities,
+            "decoded s": eight.probabilities,
+            "256 bitstrings s": eight.bitstring_probabilities,
+        }
+        times = {name: seconds(partial(call, state, **ONE_WINDOW)) for name, call in calls.items()}
+        rows.append({"qubits": qubits, "χ": chi, **times})
+    return report("circuits-decoded", rows)
+
+
 if __name__ == "__main__":
+    decoded()
     table, beyond = against_the_peer(), large().query("network != 'generic'")
     with mq.figure_style():
         figure = Figure((7.4, 3.2))

@@ -18,7 +18,7 @@ from mpsqcnn.simulation.gated_mps import ROUNDING, GatedMPS, Step, adjacent_step
 from mpsqcnn.simulation.light_cone import Channel, LightCone
 from mpsqcnn.states.mps import joined
 
-_PLAIN_BOND = 32  # on both sides of a gate; beyond it plain arrays are not twice as fast as quimb
+PLAIN_BOND = 32  # on both sides of a gate; beyond it plain arrays are not twice as fast as quimb
 
 
 class Checkpoint(NamedTuple):
@@ -129,7 +129,7 @@ class _String:
         backwards = channel.matrix.reshape(4 ** len(places), -1).T
         for step in adjacent_steps(backwards, places):
             first, last = min(step[1]), max(step[1])
-            if min(len(self.tensors[first]), self.tensors[last].shape[2]) > _PLAIN_BOND:
+            if min(len(self.tensors[first]), self.tensors[last].shape[2]) > PLAIN_BOND:
                 self._on_quimb(step)
             else:
                 self._on_arrays(step)
