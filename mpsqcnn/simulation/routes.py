@@ -21,7 +21,7 @@ MAX_WORK = 1e13  # multiply-adds for one window
 _CHEAP_WORK = 1e11
 _CHEAP_BOND = 48
 _CHEAP_DENSE = 2**25  # bytes
-_DENSE_WORK = 2**26
+_DENSE_WORK = 2**24  # χ = 16 on 8 qubits, beyond which a contraction repays its planning
 _FLOOR = 32  # bonds this small cost nothing, so they are kept whole
 _COARSER = 4.0
 _FEW = 7  # observables, as of three bits or eight labels: more are not worth treating one by one
