@@ -1,4 +1,4 @@
-"""Our operator evolution against quimb's MPS, and our contraction paths against cotengra's.
+"""Our operator evolution against quimb's MPS, and our use of cotengra against its other searches.
 
 Times are CPU seconds after a warm-up. cotengra's greedy searches use `cotengrust` if it is there.
 """
@@ -147,7 +147,7 @@ def paths():
     rows = []
     for qubits, chi in ((8, 64), (16, 8), (16, 32), (32, 8), (64, 2)):
         cone, window = cone_of(generic(qubits), True), random_state(chi).window(qubits)
-        for name, search in {"ours": None, **optimisers()}.items():
+        for name, search in {"shipped": None, **optimisers()}.items():
             searching, (network, cost) = cpu_seconds(planned, cone, window, search)
             if search is None:
                 ours = len(rows)
@@ -156,7 +156,7 @@ def paths():
             if cost.bytes <= MEMORY and cost.multiply_adds < HOPELESS * rows[ours]["multiply-adds"]:
                 rows[-1]["contraction s"] = cpu_seconds(network.values, [window], MEMORY)[0]
             rows[-1]["total s"] = searching + rows[-1]["contraction s"]
-            rows[-1]["over ours"] = rows[-1]["total s"] / rows[ours]["total s"]
+            rows[-1]["over shipped"] = rows[-1]["total s"] / rows[ours]["total s"]
             rows[-1]["cotengrust"] = find_spec("cotengrust") is not None
     return report("libraries-paths", rows)
 

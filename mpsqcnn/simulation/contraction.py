@@ -21,6 +21,7 @@ from mpsqcnn.states.environments import grow
 MAX_TENSORS = 1500
 _SMALL = 3e10  # multiply-adds
 _TRAFFIC = 30.0  # multiply-adds in the time that it takes to move one element
+_ATTEMPTS = 8  # of annealing, after which a tree seldom improves
 
 
 def sandwich(checkpoint: Checkpoint, window: Sequence[Array]) -> Array:
@@ -122,7 +123,7 @@ class Contraction:
                     self._inputs,
                     leg_sizes(self._inputs, (operand.shape for operand in operands)),
                     _TRAFFIC,
-                    attempts=2 if len(operands) < 100 else 4 if len(operands) < 250 else 1,
+                    attempts=_ATTEMPTS,
                     discounts=[getattr(operand, "discount", 1.0) for operand in operands],
                 )
             if len(self._plans) > 32:
