@@ -21,6 +21,7 @@ from mpsqcnn.states.environments import grow
 MAX_TENSORS = 1500
 _SMALL = 3e10  # multiply-adds
 _TRAFFIC = 30.0  # multiply-adds in the time that it takes to move one element
+_ATTEMPTS = 8  # of annealing, after which a tree seldom improves
 
 
 def sandwich(checkpoint: Checkpoint, window: Sequence[Array]) -> Array:
@@ -37,6 +38,13 @@ def sandwich(checkpoint: Checkpoint, window: Sequence[Array]) -> Array:
             environment = grow(environment, ket, operator)
         values.append(environment[:, 0].trace().real)
     return np.array(values)
+
+
+def sandwich_work(checkpoint: Checkpoint, window: Sequence[Array]) -> float:
+    """The real multiply-adds of `sandwich`, of which a complex one takes four."""
+    chi = max(map(len, window))
+    bonds = np.array([len(tensor) for tensors in checkpoint.observables for tensor in tensors])
+    return float(16 * (bonds * chi**2.0 * (chi + bonds)).sum())
 
 
 class Contraction:
@@ -115,7 +123,7 @@ class Contraction:
                     self._inputs,
                     leg_sizes(self._inputs, (operand.shape for operand in operands)),
                     _TRAFFIC,
-                    attempts=2 if len(operands) < 100 else 4 if len(operands) < 250 else 1,
+                    attempts=_ATTEMPTS,
                     discounts=[getattr(operand, "discount", 1.0) for operand in operands],
                 )
             if len(self._plans) > 32:
