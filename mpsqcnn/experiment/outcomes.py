@@ -75,7 +75,7 @@ def _count(outcome: object, count: object) -> int:
     if isinstance(count, str) and re.fullmatch(r"[0-9]{1,18}([.,]0{1,2})?", count.strip()):
         return int(re.split("[.,]", count)[0])
     if isinstance(count, Real) and not isinstance(count, bool) and count % 1 == 0 and not count < 0:
-        return round(count)
+        return int(float(count))
     raise InputError(
         f"{_quoted(outcome)} has the count {_quoted(count)}, which is no whole number of shots: "
         "give counts in plain digits, and not probabilities"

@@ -99,6 +99,7 @@ def preparation_circuit(
     - `depth`: in its place, the most layers of two-qubit gates, from 1 to 4. With both, it is an
       error if that depth does not reach that fidelity.
     - `symmetry`: prepare the even mixture of the state's images under it, as a network expects.
+      Images whose fidelity is above 0.9999 count as one.
 
     One to four staircases of two-qubit gates are fitted to the state (Lin et al.,
     arXiv:2008.10322). If they fall short, wider gates make the state cut to χ = 4, 8 or 16 (Schön

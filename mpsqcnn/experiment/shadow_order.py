@@ -1,6 +1,7 @@
 """Order parameters from classical shadows, with their errors."""
 
 from collections.abc import Sequence
+from functools import reduce
 from math import inf, isnan, nan
 from typing import NamedTuple
 
@@ -47,7 +48,7 @@ def string_estimate(snapshots: Snapshots, string: String, starts: range, length:
             * _product([(row, outcomes[:, shifted(starts, k)]) for k, row in enumerate(rows)])
             for weight, rows in terms
         )
-        return np.mean(np.real(sum(products)), axis=1)
+        return reduce(np.add, products).real.mean(axis=1)
 
     with np.errstate(over="ignore", invalid="ignore"):
         values = np.concatenate([*map(of_chunk, snapshots.chunks())])

@@ -48,7 +48,7 @@ def unpacked(data: Any, width: int) -> Shots | Shadows:
         found = _plain(_inside(data, source), width)
     except InputError:
         raise
-    except (AttributeError, LookupError, TypeError, ValueError, zlib.error) as error:
+    except (AttributeError, LookupError, MemoryError, TypeError, ValueError, zlib.error) as error:
         raise InputError(
             f"found no counts or samples in this {type(data).__name__} ({error!r})"
         ) from None
@@ -93,7 +93,9 @@ def _plain(data: Any, width: int) -> Shots | Shadows:
             "expected counts, samples of shape (shots, bits) or Shadows, got "
             + (f"the shape {array.shape}" if array.ndim else f"a {type(data).__name__}")
         )
-    return Shots(array)
+    return (
+        _plain(array.tolist(), width) if data is array and array.dtype == object else Shots(array)
+    )
 
 
 def _mapping(data: Mapping[Any, Any], width: int) -> Shots | Shadows:

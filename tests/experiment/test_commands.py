@@ -1,6 +1,4 @@
 import json
-import signal
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,23 +8,10 @@ from qiskit import qasm2
 from qiskit.quantum_info import Statevector
 
 import mpsqcnn as mq
-from mpsqcnn import cli
+import test_cli
 from mpsqcnn.study.measured_line import values_in_names
 
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["mpsqcnn", *map(str, words)])
-        handler = signal.getsignal(signal.SIGTERM)
-        with pytest.raises(SystemExit) as ended:
-            cli.main()
-        signal.signal(signal.SIGTERM, handler)
-        return ended.value.code, *capsys.readouterr()
-
-    return run
+run = test_cli.run  # the fixture
 
 
 @pytest.fixture(scope="module")
