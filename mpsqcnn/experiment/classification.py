@@ -30,7 +30,8 @@ class Classification:
     - `label`: the `leader`, or "unresolved" if its confidence is too low.
     - `leader`: the label with the highest score.
     - `confidence`: the probability that endless shots of the same experiment have this leader. It
-      counts shot noise alone, and neither the device's errors nor the network's.
+      counts shot noise alone, and neither the device's errors nor the network's. It is lowered
+      where random bits would give the same scores.
     - `labels`, `scores`, `errors`: each label's mean weight, and its standard error. From
       shadows, a score can lie outside 0 to 1.
     - `shots`: how many shots or snapshots there were.
@@ -113,7 +114,11 @@ def _verdict(circuit: Circuit, scores: Scores, required: float) -> Classificatio
     unit, possible = np.eye(len(scores.mean)), np.flatnonzero(circuit.decoder.any(axis=0))
     leader = possible[np.argmax(scores.mean[possible])]
     contrasts = unit[leader] - unit[possible[possible != leader]]
-    leads = contrasts @ scores.mean / np.maximum(scores.errors(contrasts), _NO_ERROR)
+    errors = np.maximum(scores.errors(contrasts), _NO_ERROR)
+    # Random bits favour some label of a decoder too, so no lead counts for more than the distance
+    # of the scores from theirs.
+    signal = abs(contrasts @ (scores.mean - circuit.decoder.mean(axis=0))) / errors
+    leads = np.minimum(contrasts @ scores.mean / errors, signal.max(initial=0))
     # The leads share the leader's score, so they fail together, and this errs on the safe side.
     confidence = float(np.prod(stdtr(max(scores.freedom, 1), leads)))
     needed = None

@@ -242,11 +242,13 @@ def test_a_decoder_gives_the_mean_weight_and_its_error():
     rng = np.random.default_rng(0)
     decoder = np.column_stack([rng.dirichlet([1, 1, 1], 8), np.zeros(8)])
     circuit = mq.Circuit(3, [], [0, 1, 2], decoder=decoder, labels=list("abcd"))
-    bits = rng.integers(2, size=(5000, 3))
+    bits = rng.random((5000, 3)) < 0.2
     weights, found = decoder[bits @ [4, 2, 1]], mq.classify(circuit, bits, "braket")
     assert found.scores == pytest.approx(weights.mean(axis=0))
     assert found.errors == pytest.approx(weights.std(axis=0) / np.sqrt(5000), rel=0.01)
     assert found.label == "abcd"[weights.mean(axis=0).argmax()]
+    noise = {f"{k:03b}": count for k, count in enumerate(rng.multinomial(10**6, [1 / 8] * 8))}
+    assert mq.classify(circuit, noise, "braket").label == "unresolved"
 
 
 @pytest.mark.parametrize("shots", [3, 10, 100])
