@@ -1,5 +1,6 @@
 """A trainable network: a layout, 15 parameters per gate, and perhaps a decoder."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -29,6 +30,7 @@ LABELS = ("SB", "trivial", "SPT", "unsuccessful")
 NOISE_PERIOD = 2  # of brick layers
 CURVE_COLUMNS = ("restart", "step", "noise", "loss", "accuracy")
 _SHIPPED = Path(__file__).with_name("networks")
+logger = logging.getLogger("mpsqcnn")
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,10 +191,9 @@ class QCNN(Circuit):
         A path that ends in .npy gets the bare parameters instead, one row for each gate.
         """
         if as_path(path).suffix.lower() == ".npy":
-            if self.has_decoder or self.spin == 1:
-                raise InputError(
-                    "a bare array holds no decoder and no spin, and this network means nothing "
-                    "without them: save it as .npz"
+            if self.has_decoder:
+                logger.warning(
+                    "%s holds the gates alone: only an .npz file keeps the decoder", path
                 )
             if self.layout.depth != 3:
                 raise InputError(f"a bare array implies depth 3, but this has {self.layout.depth}")

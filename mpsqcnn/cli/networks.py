@@ -47,7 +47,7 @@ def train(
         int | None, Option(help="Qubits to measure: 2 as in the paper, 4 or 8.  [default: most]")
     ] = None,
     shots: Annotated[
-        int | None, Option(help="Train to win a vote of so many shots.  [default: 200]")
+        int | None, Option(help="Train to win a vote of so many shots.  [default: 150]")
     ] = None,
     depolarising: Depolarising = 0.0,
     readout: Readout = 0.0,

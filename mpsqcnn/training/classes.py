@@ -23,8 +23,8 @@ def output_labels(names: Sequence[str], decoded: bool) -> tuple[str, ...]:
     most = MAX_LABELS if decoded else len(LABELS)
     if not 2 <= len(names) <= most:
         raise InputError(
-            f"a network {'' if decoded else 'of two bits '}tells 2 to {most} labels apart, but "
-            f"there are {len(names)}: {', '.join(names[: MAX_LABELS + 1])}"
+            f"a network {'' if decoded else 'without a decoder '}tells 2 to {most} labels apart, "
+            f"but there are {len(names)}: {', '.join(names[: MAX_LABELS + 1])}"
         )
     if UNRESOLVED in names:
         raise InputError(f"{UNRESOLVED!r} cannot be a label: it is a network's way to abstain")

@@ -98,15 +98,15 @@ def train(
       each batch. With `spin=1` they fill all of it, and each site takes two qubits.
     - `states`, `labels`: your own states and a label for each, in place of all the above. `states`
       may be the folders of studies; `labels` is then a column, by default the gapped `phase_name`.
-    - `bits`: the qubits that are measured, by default all up to 8. With 2 there is no decoder.
-    - `shots`: the size of the vote, 200 by default. A larger one buys accuracy with more shots.
+    - `bits`: the qubits that are measured, by default all up to 8. The paper measures 2.
+    - `shots`: the size of the vote, 150 by default. A larger one buys accuracy with more shots.
     - `device`: the `DeviceNoise` under which the network is to work.
     - `steps`: the updates that the winning run takes; `batch`: samples in each.
     - `restarts`: random starts, run side by side; the best are continued.
     - `depth`, `uniform`: the ansatz. The depth is 3, or 5 if uniform.
     - `start`: a network to continue from, grown to `qubits` if it is smaller. With `polish`, only
       the last, gentle stage is run, which keeps it in its local minimum.
-    - `sharpness`: C, to train two bits on the paper's loss, the cross entropy of softmax(C·p).
+    - `sharpness`: C, to train two bits without a decoder on the cross entropy of softmax(C·p).
     - `curriculum`: train at 1, 2, … `noise` layers, and stop after the first whose test accuracy
       stays below `threshold`. `preset="paper"` takes all of the supplement's settings.
     - `out`: where to save the network. Until then a checkpoint lies beside it, from which a killed
@@ -125,7 +125,7 @@ def train(
     first = first and fitted(first, layout)
     readout = readout_of(layout, PAPER_BITS if has_paper_loss else bits, first)
     ansatz = Ansatz(layout, readout, device or DeviceNoise())
-    is_decoded = len(readout) > PAPER_BITS
+    is_decoded = not has_paper_loss
 
     if isinstance(symmetry, os.PathLike) or (
         isinstance(symmetry, str) and symmetry.lower().endswith(".toml")
@@ -283,8 +283,8 @@ def _rounds(
 ) -> Iterator[Round]:
     """The stages for each number of noise layers in turn."""
     is_paper, time_reversal = given["preset"] == "paper", symmetry == as_symmetry("time-reversal")
-    is_decoded = len(ansatz.readout) > PAPER_BITS
-    schedule = schedules.decoder_stages if is_decoded else schedules.two_bit_stages
+    has_two_bits = len(ansatz.readout) == PAPER_BITS
+    schedule = schedules.two_bit_stages if has_two_bits else schedules.many_bit_stages
     in_turn = given["curriculum"] or (is_paper and time_reversal)
     fewest = min(1, noise.layers) if in_turn else noise.layers
     for layers in range(fewest, noise.layers + 1):

@@ -11,7 +11,7 @@ from mpsqcnn.training.noise import Noise
 
 PRESETS = ("default", "paper")
 PAPER_SHARPNESS = 50.0
-USUAL_SHOTS = 200
+USUAL_SHOTS = 150
 _PAPER_EPOCHS = 12_000
 SHORTEST_STAGE = 100
 _POLISHING_RATE = 0.03
@@ -55,12 +55,12 @@ Schedule = Callable[[Layout, Noise, Choices, bool], list[Stage]]
 _Share = tuple[Noise, int, float, float, float]
 
 
-def decoder_stages(
+def many_bit_stages(
     layout: Layout, noise: Noise, choices: Choices, from_scratch: bool
 ) -> list[Stage]:
     """A few short starts, and the best two continued on ever longer votes.
 
-    With a decoder, nearly every start ends about as well, so little time goes into the search.
+    With many bits, nearly every start ends about as well, so little time goes into the search.
     """
     usual_steps, usual_restarts = {16: (1000, 2), 32: (300, 1)}.get(layout.qubits, (3000, 4))
     restarts = choices.restarts or (usual_restarts if from_scratch else 1)

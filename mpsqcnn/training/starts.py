@@ -11,6 +11,7 @@ from mpsqcnn.circuits.layout import Layout
 from mpsqcnn.circuits.network import QCNN
 from mpsqcnn.training.decoders import normalised
 from mpsqcnn.training.descent import Memory, Problem
+from mpsqcnn.training.losses import lost_vote
 from mpsqcnn.training.streams import Stream
 
 PAPER_BITS = 2
@@ -43,7 +44,7 @@ def first_memory(
     rng = Stream.START.rng(problem.seed, number)
     parameters = start.parameters if start else 0.5 * rng.normal(size=(layout.rows, 15))
     memory = {"parameters": parameters, "gates": gates_from_parameters(parameters)}
-    if len(readout) > PAPER_BITS:
+    if problem.loss is lost_vote:
         scores = rng.normal(size=(2 ** len(readout), len(labels)))
         if start and set(start.readout) <= set(readout):
             bits = np.indices([2] * len(readout)).reshape(len(readout), -1)

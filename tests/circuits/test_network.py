@@ -102,7 +102,7 @@ def test_growing_leaves_the_output_unchanged(layout):
 
 
 @pytest.mark.parametrize(("qubits", "bits", "spin"), [(4, 4, 0.5), (8, 4, 0.5), (4, 4, 1)])
-def test_a_decoded_network_grows_and_comes_back_whole(qubits, bits, spin, tmp_path):
+def test_a_decoded_network_grows_and_comes_back_whole(qubits, bits, spin, tmp_path, caplog):
     rng = np.random.default_rng(3)
     network = mq.QCNN(
         mq.Layout(qubits),
@@ -116,8 +116,8 @@ def test_a_decoded_network_grows_and_comes_back_whole(qubits, bits, spin, tmp_pa
     loaded = mq.QCNN.load(tmp_path / "net.npz")
     assert (loaded.qubits, loaded.labels) == (4 * qubits, ("a", "b", "c"))
     assert loaded.probabilities(state) == pytest.approx(network.probabilities(state), abs=1e-12)
-    with pytest.raises(mq.InputError, match="holds no decoder"):
-        network.save(tmp_path / "theta.npy")
+    network.save(tmp_path / "theta.npy")
+    assert "only an .npz file keeps the decoder" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,9 @@ def test_each_variant_learns(options):
 
 
 def test_the_curriculum_stops_at_the_first_imperfect_depth():
-    network = mq.train("z2xz2t", **QUICK | {"noise": 4}, bits=2, curriculum=True, threshold=0.99)
+    network = mq.train(
+        "z2xz2t", **QUICK | {"noise": 4}, sharpness=100, curriculum=True, threshold=0.99
+    )
     assert network.provenance.noise == 2
     assert set(network.provenance.curve[:, 2]) == {1, 2}
 
