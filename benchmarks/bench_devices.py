@@ -5,6 +5,7 @@ python benchmarks/bench_devices.py [NETWORK …]
 
 import sys
 import time
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +19,7 @@ from mpsqcnn.study.export import point_preparation
 NETWORKS = ["time-reversal-8", "time-reversal-8-full", "time-reversal-sharp"]
 STORE = HERE.parent / "figures" / "states"
 TWO_QUBIT_ERROR, READOUT_ERROR, SHOTS = 0.01, 0.02, 500
+EXPORTS = {"defaults": (None, 0.0), "--depth 1 --cnot-error 0.01": (1, TWO_QUBIT_ERROR)}
 MARGIN = 0.15  # from the transition of h2
 SNAPSHOTS, QUBITS, REPEATS = 500, 50, 4
 
@@ -50,10 +52,10 @@ def fidelity_in_qiskit(preparation, state):
     return np.linalg.svdvals(root.conj().T @ np.hstack(window)).sum() ** 2
 
 
-def end_to_end(name, row):
+def end_to_end(name, row, depth, cnot_error):
     study, network = mq.load_study(STORE), mq.load_circuit(name)
-    preparation = point_preparation(study, row, network, name)
-    text = mq.to_qasm(network, preparation=preparation)
+    preparation = point_preparation(study, row, network, name, depth=depth)
+    text = mq.to_qasm(network, preparation=preparation, cnot_error=cnot_error)
     found = mq.classify(network, in_aer(text, seed=1000 * row))
     checked = fidelity_in_qiskit(preparation, study.state(row))
     return found, text.count("\ncx "), preparation.fidelity, checked
@@ -64,12 +66,13 @@ def on_a_noisy_device(networks):
     rows = np.flatnonzero(abs(lam - 0.5) >= MARGIN - 1e-9).tolist()
     true = np.where(lam[rows] < 0.5, "SPT", "trivial")
     with Pool(worker_count(None, len(rows))) as pool:
-        for name in networks:
-            runs = pool.ordered(end_to_end, [(name, row) for row in rows])
+        for name, (words, options) in product(networks, EXPORTS.items()):
+            runs = pool.ordered(end_to_end, [(name, row, *options) for row in rows])
             found, cnots, reported, checked = map(np.array, zip(*runs, strict=True))
             labels = np.array([each.label for each in found])
             yield {
                 "network": name,
+                "export": words,
                 "points": len(rows),
                 "right": sum(labels == true),
                 "unresolved": sum(labels == "unresolved"),

@@ -32,6 +32,9 @@ def export(
     ] = None,
     depth: Annotated[int | None, Option(help="The most layers of gates to prepare with.")] = None,
     start: Annotated[int | None, Option(help="The first site of the prepared window.")] = None,
+    cnot_error: Annotated[
+        float, Option(help="The device's, such as 0.01: drop CNOTs that do more harm than good.")
+    ] = 0.0,
 ) -> None:
     """Write a network as OpenQASM, alone or after the preparation of a point of a study."""
     from mpsqcnn._support.errors import InputError
@@ -53,7 +56,7 @@ def export(
     preparation = None
     if study is not None:
         preparation = _prepared(circuit, network, study, at, row, start, fidelity, depth)
-    text = to_qasm(circuit, qasm, preparation)
+    text = to_qasm(circuit, qasm, preparation, cnot_error)
     if out is None:
         print(text, end="")
     else:

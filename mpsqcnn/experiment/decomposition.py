@@ -16,8 +16,9 @@ from mpsqcnn.operators.spins import PAULIS
 
 try:
     from qiskit import QuantumCircuit, transpile
+    from qiskit.circuit.library import CXGate
     from qiskit.quantum_info import Operator, random_unitary
-    from qiskit.synthesis import TwoQubitWeylDecomposition
+    from qiskit.synthesis import TwoQubitBasisDecomposer, TwoQubitWeylDecomposition
 except ImportError:
     raise InputError("this needs Qiskit: install mpsqcnn with its extra [export]") from None
 
@@ -25,15 +26,21 @@ _BASIS = ["u3", "cx"]
 _EXACT = 1e-10  # the largest error in an entry that rounding explains
 
 
-def compiled(gates: Iterable[Gate], qubits: int, from_zeros: bool = False) -> QuantumCircuit:
-    """The gates as a Qiskit circuit. With `from_zeros` it need only be right on |0…0⟩."""
+def compiled(
+    gates: Iterable[Gate], qubits: int, from_zeros: bool = False, cnot_error: float = 0.0
+) -> QuantumCircuit:
+    """The gates as a Qiskit circuit. With `from_zeros` it need only be right on |0…0⟩.
+
+    With a `cnot_error`, a two-qubit gate is rounded to fewer CNOTs where that loses less.
+    """
     program, known, used = QuantumCircuit(qubits), {}, set[int]()
     for acting, unitary in gates:
         if from_zeros and len(acting) == 2 and acting[1] not in used:
             unitary = (_with_two_cnots if acting[0] in used else _with_one_cnot)(unitary)
         used.update(acting)
         if (key := unitary.tobytes()) not in known:
-            known[key] = _decomposed(unitary)
+            is_rounded = cnot_error and len(acting) == 2
+            known[key] = _rounded(unitary, cnot_error) if is_rounded else _decomposed(unitary)
         # Qiskit's first qubit is the least significant.
         program.compose(known[key], acting[::-1], inplace=True)
     return program
@@ -74,6 +81,11 @@ def _with_two_cnots(unitary: Array) -> Array:
     zz, zi = np.array([1, -1, -1, 1]), np.array([1, 1, -1, -1])
     plain, turned = (np.trace(special * signs @ yy @ special.T @ yy) for signs in (1, zz))
     return unitary * np.exp(0.5j * np.arctan2(-plain.imag, turned.real) * (zz - zi))
+
+
+def _rounded(unitary: Array, cnot_error: float) -> QuantumCircuit:
+    """After Cross et al. (arXiv:1811.12926). Depolarising two qubits costs ¾ of its probability."""
+    return TwoQubitBasisDecomposer(CXGate(), 1 - 0.75 * cnot_error)(unitary, approximate=True)
 
 
 def _decomposed(unitary: Array) -> QuantumCircuit:

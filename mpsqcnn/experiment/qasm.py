@@ -2,28 +2,36 @@
 
 from typing import TYPE_CHECKING
 
-from mpsqcnn._support.errors import InputError, instance, whole_number
+from mpsqcnn._support.errors import InputError, instance, real_number, whole_number
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.experiment.preparation import Preparation
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
+_WORST_CNOT = 0.1  # more is likely a percentage, and would round the network away
+
 
 def to_qasm(
-    circuit: Circuit | Preparation, version: int = 2, preparation: Preparation | None = None
+    circuit: Circuit | Preparation,
+    version: int = 2,
+    preparation: Preparation | None = None,
+    cnot_error: float = 0.0,
 ) -> str:
     """OpenQASM in CNOTs and one-qubit gates, with at most three CNOTs for each two-qubit gate.
 
     - `circuit`: a network or any other circuit, or a preparation alone, which measures nothing.
     - `version`: of OpenQASM, 2 or 3.
     - `preparation`: from `preparation_circuit`. It comes first, and the circuit acts on its window.
+    - `cnot_error`: the device's depolarising probability for a CNOT, up to 0.1. The circuit's
+      two-qubit gates then lose each CNOT that does more harm than good. By default they are exact.
 
     Returns the program's text. q[k] is the circuit's qubit k, or the preparation's if there is one,
     and c[j] receives `readout[j]`. The average over the symmetry's images and the window's offsets
     is not part of the circuit. Qiskit does the decomposition.
     """
     whole_number("the version of OpenQASM", version, 2, 3)
+    cnot_error = real_number("cnot_error", cnot_error, 0, _WORST_CNOT)
     if not isinstance(circuit, Preparation):
         instance(Circuit, circuit, ": load_circuit takes a name or a file")
     if preparation is not None:
@@ -35,7 +43,7 @@ def to_qasm(
     if isinstance(circuit, Preparation):
         program = circuit.to_qiskit()
     else:
-        program = _measuring(circuit, preparation)
+        program = _measuring(circuit, preparation, cnot_error)
     from qiskit import qasm2, qasm3
 
     text = (qasm2 if version == 2 else qasm3).dumps(program).rstrip() + "\n"
@@ -44,10 +52,14 @@ def to_qasm(
     return text
 
 
-def _measuring(circuit: Circuit, preparation: Preparation | None) -> QuantumCircuit:
+def _measuring(
+    circuit: Circuit, preparation: Preparation | None, cnot_error: float
+) -> QuantumCircuit:
     from mpsqcnn.experiment.decomposition import compiled, measured
 
     program = preparation.to_qiskit() if preparation else compiled([], circuit.qubits)
     window = preparation.window if preparation else range(circuit.qubits)
-    program.compose(compiled(circuit.gates, circuit.qubits), window, inplace=True)
+    program.compose(
+        compiled(circuit.gates, circuit.qubits, False, cnot_error), window, inplace=True
+    )
     return measured(program, [window[qubit] for qubit in circuit.readout], circuit.basis)

@@ -86,3 +86,13 @@ def test_no_small_rotation_is_dropped(angle, string, controlled):
         unitary, abs=1e-9
     )
     assert len(string) > 2 or program.count_ops().get("cx", 0) <= 3
+
+
+@pytest.mark.parametrize(("angle", "cnots"), [(0.02, 2), (0.3, 3)])
+def test_a_noisy_cnot_is_dropped_only_where_it_does_little(angle, cnots):
+    unitary = expm(1j * (0.7 * dense("XX") + 0.5 * dense("YY") + angle * dense("ZZ")))
+    unitary = unitary @ np.kron(random_unitary(np.random.default_rng(0), 2), np.eye(2))
+    program = qasm2.loads(mq.to_qasm(mq.Circuit(2, [((0, 1), unitary)], [0]), cnot_error=0.01))
+    found = Operator(program.remove_final_measurements(inplace=False)).reverse_qargs().data
+    assert program.count_ops()["cx"] == cnots
+    assert abs(np.vdot(found, unitary)) / 4 == pytest.approx(np.cos(angle * (3 - cnots)))
