@@ -6,7 +6,7 @@ of a transition. That is where noisy fixed points teach a network nothing.
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import permutations
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,18 +17,21 @@ from mpsqcnn._support import archive
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.workers import Pool
 from mpsqcnn.operators.symmetry import Symmetry
+from mpsqcnn.phases.gap import WITHOUT_GAP
 from mpsqcnn.states.files import pack_state, unpack_state
 from mpsqcnn.states.infinite import ROUGHLY, InfiniteMPS
 from mpsqcnn.training.labelled_states import Labelled
-from mpsqcnn.training.random_hamiltonians import hamiltonian_of, random_couplings
+from mpsqcnn.training.random_hamiltonians import hamiltonian_of, random_couplings, random_turn
 from mpsqcnn.training.streams import Stream
 
 _BATCH = 320  # Hamiltonians that one worker solves, and one file holds
-_BISECTIONS = 6  # which end within about 0.02 of the transition
-_ENDS = 0.25  # the share of Hamiltonians that are drawn freely, to be the ends of lines
-_SOLVER: dict[str, Any] = {"cell": 2, "svd_min": 5e-4, "chi_max": 24, "max_correlation_length": 30}
+_BISECTIONS = 7  # which end within about 0.01 of the transition
+_ENDS = 0.2  # the share of Hamiltonians that are drawn freely, to be the ends of lines
+_SOLVER: dict[str, Any] = {"cell": 2, "svd_min": 5e-4, "chi_max": 24, "max_correlation_length": 50}
 _SWEEPS = 15, 40  # for an end, and for a point on a line
-_TRUSTED_LENGTH = 8  # beyond this ξ, too small a χ can break a symmetry falsely
+_ROUGH_ACCURACY = 1e-5  # the infidelity per site that an unconverged state is taken to have
+_NEAR_LENGTH = 4  # from this ξ on, a state is near a transition
+_IMAGES = 3  # of each such state, since they are dear and the only hard ones
 _REVISION = 1  # raised by any change to the states that a seed gives
 
 
@@ -69,51 +72,69 @@ def random_ground_states(
 
 
 def _solved_batch(batch: _Batch) -> list[Labelled]:
-    rng = Stream.HAMILTONIANS.rng(batch.seed, batch.number)
+    rng, symmetry = Stream.HAMILTONIANS.rng(batch.seed, batch.number), batch.symmetry
     found: list[Labelled] = []
     ends: dict[str, list[Array]] = {}
     left = batch.size
     while left and (left > (1 - _ENDS) * batch.size or len(ends) < 2 or left % _BISECTIONS):
-        couplings, left = random_couplings(batch.symmetry, rng), left - 1
-        if labelled := _solved(couplings, batch.symmetry, _SWEEPS[0]):
+        couplings, left = random_couplings(symmetry, rng), left - 1
+        if labelled := _solved(couplings, symmetry, _SWEEPS[0]):
             found.append(labelled)
             ends.setdefault(labelled.label, []).append(couplings)
     pairs = list(permutations(sorted(ends), 2))
     for _ in range(left // _BISECTIONS):
         phases = pairs[rng.integers(len(pairs))]
         first, last = (ends[phase][rng.integers(len(ends[phase]))] for phase in phases)
-        found += _bisected(first, last, phases[0], batch.symmetry, rng)
-    return found
+        found += _bisected(first, last, phases, symmetry, rng)
+    return found + [image for labelled in found for image in _images(labelled, symmetry, rng)]
 
 
 def _bisected(
-    first: Array, last: Array, phase: str, symmetry: Symmetry, rng: np.random.Generator
+    first: Array, last: Array, phases: tuple[str, str], symmetry: Symmetry, rng: np.random.Generator
 ) -> Iterator[Labelled]:
-    """States that close in on the point of the line at which the `phase` of its `first` ends."""
+    """States that close in on the point of a line at which the phase of its first end stops."""
     low, high = 0.0, 1.0
     for _ in range(_BISECTIONS):
         share = low + (high - low) * rng.uniform(0.3, 0.7)
-        if labelled := _solved((1 - share) * first + share * last, symmetry, _SWEEPS[1]):
+        labelled = _solved((1 - share) * first + share * last, symmetry, _SWEEPS[1], phases)
+        if labelled:
             yield labelled
-        is_inside = labelled.label == phase if labelled else rng.random() < 0.5
-        low, high = (share, high) if is_inside else (low, share)
+        if labelled.label == phases[0] if labelled else rng.random() < 0.5:
+            low = share
+        else:
+            high, phases = share, (phases[0], labelled.label) if labelled else phases
 
 
-def _solved(couplings: Array, symmetry: Symmetry, sweeps: int) -> Labelled | None:
+def _solved(
+    couplings: Array, symmetry: Symmetry, sweeps: int, between: Sequence[str] = ()
+) -> Labelled | None:
+    """A run that did not converge counts only in one of the phases that it lies `between`.
+
+    Too small a χ or too few sweeps shift a transition a little, but they can also invent order.
+    """
     from mpsqcnn.groundstate.solver import ground_state  # training on noise needs no TeNPy
     from mpsqcnn.phases.labels import phase
 
     found = ground_state(hamiltonian_of(couplings), max_sweeps=sweeps, **_SOLVER)
+    accuracy = found.state.accuracy if found.converged else _ROUGH_ACCURACY
     # Without its Hamiltonian, since a network averages over translations and cannot see them.
-    state = InfiniteMPS.from_branches(found.state.canonical, found.state.stated_accuracy)
+    state = InfiniteMPS.from_branches(found.state.canonical, accuracy)
     label = phase(state, symmetry)
-    if label == "unresolved" or (
-        label == "SB"
-        and not found.converged
-        and state.correlation_length(ROUGHLY) > _TRUSTED_LENGTH
-    ):
-        return None
-    return Labelled(state, label)
+    is_trusted = label in between or (found.converged and label not in WITHOUT_GAP)
+    return Labelled(state, label) if is_trusted else None
+
+
+def _images(labelled: Labelled, symmetry: Symmetry, rng: np.random.Generator) -> Iterator[Labelled]:
+    """A state near a transition, turned and mirrored: the ground state of another Hamiltonian."""
+    from mpsqcnn.phases.labels import phase
+
+    state, label = labelled
+    if isinstance(state, InfiniteMPS) and state.correlation_length(ROUGHLY) > _NEAR_LENGTH:
+        for _ in range(_IMAGES):
+            image = state.transformed(random_turn(symmetry, rng))
+            image = image.reflected().translated(1) if rng.random() < 0.5 else image
+            if phase(image, symmetry) == label:
+                yield Labelled(image, label)
 
 
 def _write(path: Path, states: list[Labelled]) -> None:

@@ -7,11 +7,12 @@ even and on an odd site, so that a line between two of them is a plain sum.
 from functools import reduce
 
 import numpy as np
+from scipy.linalg import expm
 
-from mpsqcnn._support.arrays import Array
+from mpsqcnn._support.arrays import Array, dagger
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.operators.spins import basis_weights, hermitian_basis, spin_operators
-from mpsqcnn.operators.symmetry import Symmetry
+from mpsqcnn.operators.symmetry import Element, Symmetry
 
 _WEAK_TERMS = 4
 _WEAK = 0.04, 0.3  # the range of their size: never zero, so no solvable model is ever drawn
@@ -38,6 +39,18 @@ def hamiltonian_of(couplings: Array) -> Hamiltonian:
             terms[text] = couplings[:, *string].tolist()
     operators = dict(zip(names[1:], hermitian_basis(dim)[1:], strict=True))
     return Hamiltonian(terms, spin=(dim - 1) / 2, operators=operators)
+
+
+def random_turn(symmetry: Symmetry, rng: np.random.Generator) -> Element:
+    """A rotation of all spins that permutes the axes, and maps the group onto itself."""
+    spin = spin_operators(symmetry.dim)
+    quarters = np.array([expm(0.5j * np.pi * spin[f"S{axis}"]) for axis in "xyz"])
+    while True:
+        unitary = reduce(np.matmul, quarters[rng.integers(3, size=rng.integers(4, 10))])
+        turn, back = (Element([u] * symmetry.period) for u in (unitary, dagger(unitary)))
+        images = (turn * generator * back for generator in symmetry.generators)
+        if all(any(map(image.acts_like, symmetry.elements)) for image in images):
+            return turn
 
 
 def _symmetric_term(symmetry: Symmetry, rng: np.random.Generator) -> Array:
