@@ -10,9 +10,11 @@ from measure import in_new_process, report, seconds
 from mpsqcnn.circuits.gates import gates_from_parameters
 from mpsqcnn.operators.spins import PAULI_PAIRS
 from mpsqcnn.operators.symmetry import as_symmetry
-from mpsqcnn.training.classes import training_classes
+from mpsqcnn.training.classes import checked_fixed_points, ensemble_of
+from mpsqcnn.training.losses import cross_entropy
 from mpsqcnn.training.optimisers import REFRESH, Whitened
-from mpsqcnn.training.simulator import Simulator
+from mpsqcnn.training.sample_network import Ansatz
+from mpsqcnn.training.simulator import NoiseSimulator
 
 jax.config.update("jax_enable_x64", True)
 BATCH, PADDED = 50, 14
@@ -28,16 +30,18 @@ VECTORS /= np.linalg.norm(VECTORS, axis=1, keepdims=True)
 
 def our_step(qubits):
     """Seconds for drawing samples, the gradient and the update, and the contraction's work."""
-    layout, ensemble = mq.Layout(qubits), training_classes(as_symmetry("time-reversal")).ensemble
-    simulator = Simulator(layout, ensemble, mq.Noise(2))
+    layout, symmetry = mq.Layout(qubits), as_symmetry("time-reversal")
+    ensemble = ensemble_of(symmetry, checked_fixed_points(symmetry))
+    simulator = NoiseSimulator(Ansatz(layout, layout.readout), ensemble, mq.Noise(2))
     optimiser = Whitened({"gates": gates_from_parameters(rng.normal(size=(layout.rows, 15)))})
     counts = iter(range(10**9))
 
     def steps():  # a whole period of the optimiser, so that its matrix inversion is counted
         for _ in range(REFRESH):
             samples = simulator.draw(rng, BATCH)
-            gradients = simulator.gradients(optimiser.memory["gates"], samples, 50)[1]
-            optimiser.step(gradients, 0.1, next(counts))
+            gates = optimiser.memory["gates"]
+            found = simulator.gradients(gates, np.eye(4), samples, cross_entropy, 50)
+            optimiser.step(found.by_gates, found.by_scores, 0.1, next(counts))
 
     steps()
     work = 2 * BATCH * np.mean([program.multiply_adds for program in simulator.programs.values()])
@@ -117,7 +121,9 @@ if __name__ == "__main__":
     report(
         "training", [row | {"speed-up": 1e3 * reference / row.get("ms", np.nan)} for row in rows]
     )
-    curve = mq.train(qubits=32, noise=2, steps=100, batch=50, workers=1).provenance.curve
+    curve = mq.train(
+        qubits=32, noise=2, steps=100, batch=50, sharpness=100, workers=1
+    ).provenance.curve
     report(
         "training-32",
         [{"step": step, "loss": loss, "accuracy": right} for _, step, _, loss, right in curve],

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")"
 unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE # let OpenBLAS pick its fastest kernels
 names=("$@")
-[[ $# -gt 0 ]] || names=(training order circuits solver charges spectra chains phases timings studies)
+[[ $# -gt 0 ]] || names=(training order circuits libraries solver charges spectra chains phases timings studies)
 for name in "${names[@]}"; do
   if [[ $name == studies || $name == timings ]]; then
     python "bench_$name.py" # as a user would run them

@@ -13,10 +13,10 @@ rows = [list(TRIANGLES)]
 for pair in (["h1", "h2"], ["h3", "h4"]):
     rows += [[f"{name} phase" for name in pair], pair]
 canvas, axes = figure(7.6, 8.4, rows, height_ratios=[1.9, 0.1, 1, 0.1, 1])
-tables = draw_triangles(axes, "time-reversal-8")
+tables = draw_triangles(axes, "time-reversal-8-majority")
 for name, title in LINES.items():
-    table = tables[name] = sweep(name)
-    mq.draw_panel(axes[name], table, "time-reversal-8").set_title("", loc="left")
+    table = tables[name] = sweep(name, networks="time-reversal-8-majority")
+    mq.draw_panel(axes[name], table, "time-reversal-8-majority").set_title("", loc="left")
     strip = mq.draw_panel(axes[f"{name} phase"], table, "phase")
     strip.get_legend().remove()
     strip.sharex(axes[name])

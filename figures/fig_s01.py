@@ -6,7 +6,7 @@ from matplotlib.patches import Patch, Rectangle
 import mpsqcnn as mq
 from common import figure, save
 
-network = mq.QCNN.pretrained("time-reversal-8")
+network = mq.QCNN.pretrained("time-reversal-8-majority")
 canvas, axes = figure(6.4, 5, "a")
 mq.draw_circuit(network, axes["a"])
 rows = [("QCNN", *qubits) for qubits, _ in network.gates]

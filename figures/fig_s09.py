@@ -8,7 +8,7 @@ from common import figure, legend, save
 
 canvas, axes = figure(7.4, 3, "ab")
 tables = {}
-for name in ("time-reversal-8", "z2xz2t-8"):
+for name in ("time-reversal-8-majority", "z2xz2t-8"):
     found = [
         mq.evaluate(name, mq.Noise(2, s, disordered=True), 6000) for s in np.linspace(0, 0.2, 21)
     ]

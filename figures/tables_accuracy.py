@@ -12,13 +12,15 @@ canvas, axes = common.figure(
 tables = {}
 for name, panel in axes.items():
     symmetry, qubits = name.rsplit("-", 1)
-    shipped, network, rows = mq.QCNN.pretrained(name), None, {}
+    shipped = mq.QCNN.pretrained(f"{name}-majority" if name == "time-reversal-8" else name)
+    network, rows = None, {}
     for depth in DEPTHS:
         path = common.HERE / "networks" / f"{name}-noise-{depth}.npz"
         if common.RETRAIN and depth != shipped.provenance.noise:
             # As in the paper, time reversal continues from the depth before, and Z2×Z2^T does not.
             continued = symmetry == "time-reversal" and depth > 1
-            options = {"start": network, "polish": True, "sharpness": 50} if continued else {}
+            options = {"start": network, "polish": True} if continued else {}
+            options["sharpness"] = 50 if continued else 100
             mq.train(symmetry, int(qubits), depth, restarts=4, steps=3000, out=path, **options)
         network = shipped if depth == shipped.provenance.noise else path
         rows[depth] = [100 * mq.evaluate(network, test).accuracy for test in DEPTHS]

@@ -29,7 +29,7 @@ class Model:
     path: tuple[str, float, float] | None = ("lam", 0.0, 1.0)
     transitions: tuple[float, ...] = (0.5,)
     symmetry: str | Symmetry | None = "time-reversal"
-    networks: tuple[str, ...] = ("time-reversal-8",)
+    networks: tuple[str, ...] = ("time-reversal-sharp",)
     labels_by_symmetry: bool = True
     sites: str = "spin-1/2"
     measurements: Mapping[str, str] = field(default_factory=dict)

@@ -45,7 +45,7 @@ PAPER_MODELS = (
         "unknown-phase",
         lambda lam: {"ZXZ": 1 - lam, "YXY": lam},
         symmetry="z2xz2t",
-        networks=("z2xz2t-8",),
+        networks=("z2xz2t-sharp",),
         points=21,
     ),
     Model(

@@ -37,7 +37,7 @@ from mpsqcnn.study.measurements import (
     name_and_arguments,
 )
 from mpsqcnn.study.naming import Naming
-from mpsqcnn.study.networks import USUAL_NETWORKS, Basis, reversal_bases
+from mpsqcnn.study.networks import SPIN_ONE_NETWORK, USUAL_NETWORKS, Basis, reversal_bases
 from mpsqcnn.study.study_file import StudyFile
 
 logger = logging.getLogger("mpsqcnn")
@@ -182,6 +182,10 @@ class Study:
         own = model and model.labels_by_symmetry and model.symmetry
         if model and own and self.symmetry == as_symmetry(own, sites):
             return model.networks
+        if all(site.name == "spin-1" for site in sites):
+            group = as_symmetry("z2xz2", sites)
+            is_symmetric = not any(breaking_term(h, group) for h in self._spanning.values())
+            return [SPIN_ONE_NETWORK] * is_symmetric
         if any(site.name != "spin-1/2" for site in sites):
             return ()
         for symmetry, name in USUAL_NETWORKS.items():

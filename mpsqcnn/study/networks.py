@@ -14,7 +14,8 @@ from mpsqcnn.operators.mpo import MPO
 from mpsqcnn.operators.spins import PAULIS
 from mpsqcnn.operators.symmetry import Element, Symmetry
 
-USUAL_NETWORKS = {"time-reversal": "time-reversal-8", "z2xz2t": "z2xz2t-8"}
+USUAL_NETWORKS = {name: f"{name}-sharp" for name in ("time-reversal", "z2xz2t", "z2xz2")}
+SPIN_ONE_NETWORK = "spin-1-sharp"
 _DIGITS = 6  # to which two axes carry the same share of H
 
 
