@@ -20,15 +20,15 @@ def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     definition = {"terms": {"YY": -1, "X": "-h"}, "parameters": {"h": [0.1, 5]}}
     mq.sweep(definition, folder, workers=1)
-    return folder
+    return str(folder)
 
 
 def test_an_exported_point_gives_the_studys_probabilities(run, study):
     table = mq.load_study(study).table
     (name,) = table.attrs["outline"]["bases"]
     network = mq.load_circuit(name)
-    for row, words in enumerate([("--at", "H=1/10"), ("--row", 1)]):
-        code, text, err = run("export", name, "--study", study, *words, "--fidelity", 0.9999)
+    for row, words in enumerate([("--at", "H=1/10"), ("--row", "1")]):
+        code, text, err = run("export", name, "--study", study, *words, "--fidelity", "0.9999")
         assert (code, "fidelity" in err, "applied as in the study" in err) == (0, True, True)
         program = qasm2.loads(text)
         readout = [program.find_bit(step.qubits[0]).index for step in program if step.clbits]
@@ -47,7 +47,7 @@ def test_an_exported_point_gives_the_studys_probabilities(run, study):
 
 def test_a_dataset_is_plain_arrays(run, study):
     stored = mq.load_study(study)
-    assert run("dataset", study, "--out", "rho.npz", "--sites", 3)[0] == 0
+    assert run("dataset", study, "--out", "rho.npz", "--sites", "3")[0] == 0
     with np.load("rho.npz", allow_pickle=False) as arrays:
         assert json.loads(str(arrays["header"]))["version"] == 1
         assert arrays["labels"].tolist() == ["SB", "trivial"]
@@ -60,7 +60,7 @@ def test_a_dataset_is_plain_arrays(run, study):
     assert (arrays["recipes"][0] != arrays["recipes"][1]).any()
     Path("mine.npz").write_text("mine")
     assert "in the way" in run("dataset", study, "--out", "mine.npz")[2]
-    assert "more than 2 GB" in run("dataset", study, "--snapshots", 10**8)[2]
+    assert "more than 2 GB" in run("dataset", study, "--snapshots", "100000000")[2]
 
 
 def test_files_along_a_parameter_give_a_table_and_a_picture(run):
