@@ -152,27 +152,3 @@ def _report(found: Assessment, samples: str = "fresh samples") -> None:
     for label, row in zip(found.labels, found.confusion, strict=True):
         if row.any():
             print(label.ljust(width), *(f"{number:{cell}d}" for number in row), flush=True)
-
-
-def export(
-    network: Annotated[str, typer.Argument(help="A shipped network, cluster-DEPTH, or a file.")],
-    out: Annotated[
-        Path | None, Option(help="A .qasm file, or .npy for the parameters.  [default: print]")
-    ] = None,
-    qasm: Annotated[int, Option(help="The version of OpenQASM: 2 or 3.")] = 2,
-) -> None:
-    """Write a network as OpenQASM, with at most three CNOTs for each two-qubit gate."""
-    from mpsqcnn._support.files import saving, starts_with
-    from mpsqcnn.circuits.catalogue import as_network, load_circuit
-    from mpsqcnn.experiment.qasm import to_qasm
-
-    if out is None:
-        print(to_qasm(load_circuit(network), qasm), end="")
-        return
-    if out.suffix.lower() in (".npy", ".npz"):
-        as_network(network).save(out)
-    else:
-        text = to_qasm(load_circuit(network), qasm)
-        with saving(out, starts_with(b"OPENQASM")) as draft:
-            draft.write_text(text, encoding="utf-8")
-    print(f"wrote {out}")
