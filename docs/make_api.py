@@ -24,9 +24,11 @@ TOPICS = {
 
 
 def signature(function):
-    """Without annotations, whose text varies between versions of Python and NumPy."""
+    """Without private fields, and without annotations, whose text varies between versions."""
     parameters = inspect.signature(function, annotation_format=Format.STRING).parameters.values()
-    kept = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    kept = [
+        p.replace(annotation=p.empty) for p in parameters if p.name != "self" and p.name[0] != "_"
+    ]
     return str(inspect.Signature(kept))
 
 
@@ -36,6 +38,7 @@ def text(thing):
 
 
 def members(cls):
+    """The public methods and properties. One without a docstring is for the package's own use."""
     inherited = vars(mq.Circuit) if cls is mq.QCNN else {}
     for name in sorted(
         {n for base in cls.__mro__ if "mpsqcnn" in base.__module__ for n in vars(base)}
@@ -44,8 +47,12 @@ def members(cls):
         is_property = isinstance(member, property | cached_property)
         wanted = not name.startswith("_") and member is not inherited.get(name)
         if wanted and (is_property or inspect.isroutine(member)) and text(member):
-            call = name if is_property else name + signature(member)
-            yield f"- `{call}`: " + text(member).replace("\n", "\n  ").replace("\n  \n", "\n\n")
+            yield name, member
+
+
+def entry(name, member):
+    call = name if isinstance(member, property | cached_property) else name + signature(member)
+    return f"- `{call}`: " + text(member).replace("\n", "\n  ").replace("\n  \n", "\n\n")
 
 
 def reference():
@@ -56,7 +63,8 @@ def reference():
         for name, thing in sorted(public.items()):
             if thing.__module__.split(".")[1] == package:
                 call = "" if thing is mq.InputError else f"`{name}{signature(thing)}`"
-                listed = "\n".join(members(thing)) if inspect.isclass(thing) else ""
+                own = members(thing) if inspect.isclass(thing) else ()
+                listed = "\n".join(entry(*each) for each in own)
                 parts += filter(None, [f"### {name}", call, text(thing), listed])
     return "\n\n".join(parts) + "\n"
 

@@ -1,10 +1,15 @@
 import ast
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import runpy
+import sys
+from annotationlib import Format, get_annotations
+from functools import cached_property
 from pathlib import Path
+from typing import Any, get_overloads, is_typeddict
 
 import pytest
 
@@ -16,6 +21,14 @@ LAYERS = [
     "_support", "operators", "states", "groundstate", "order", "phases", "boundaries",
     "simulation", "circuits", "experiment", "plotting", "study", "training", "cli",
 ]  # fmt: skip
+API = runpy.run_path(str(ROOT / "docs" / "make_api.py"))
+PUBLIC = [name for name in mq.__all__ if not name.startswith("_") and name != "InputError"]
+# Where a library's own untyped objects pass in or out: (public name, argument or "return")
+LIBRARY_DOORS = {
+    ("Site", "origin"),  # TeNPy's description of a site
+    ("StoredStudy.state", "row"),  # a pandas row, whose cells have mixed types
+}
+UNKNOWABLE = {("Circuit.evaluate", "return")}  # in the overload for a quantity chosen at run time
 
 
 def blocks(page, language):
@@ -48,8 +61,64 @@ def test_the_examples_in_the_docstrings():
 
 
 def test_the_api_reference_is_current():
-    reference = runpy.run_path(str(ROOT / "docs" / "make_api.py"))["reference"]()
-    assert (ROOT / "docs" / "api.md").read_text("utf-8") == reference
+    assert (ROOT / "docs" / "api.md").read_text("utf-8") == API["reference"]()
+
+
+def callables(name):
+    """A public function, or a public class with the functions behind its documented members."""
+    yield name, (thing := getattr(mq, name))
+    for part, member in API["members"](thing) if inspect.isclass(thing) else ():
+        if isinstance(member, property | cached_property):
+            member = member.fget if isinstance(member, property) else member.func
+        yield f"{name}.{part}", member
+
+
+def parameters(thing):
+    found = inspect.signature(thing, annotation_format=Format.STRING).parameters
+    return [name for name in found if name != "self" and not name.startswith("_")]
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_docstrings_name_every_argument(name):
+    assert getattr(mq, name).__doc__
+    unnamed = [
+        (title, parameter)
+        for title, thing in callables(name)
+        for parameter in parameters(thing)
+        if not re.search(rf"`\**{parameter}\b", API["text"](thing))
+    ]
+    assert not unnamed
+
+
+def vague_types(thing):
+    """The arguments, and the result, whose type is missing or holds Any, also under an alias."""
+    written = get_annotations(thing, format=Format.STRING)
+    if inspect.isclass(thing) and inspect.isfunction(thing.__init__):
+        written = get_annotations(thing.__init__, format=Format.STRING) | written
+    names = vars(sys.modules[thing.__module__])
+    for name in parameters(thing) + ["return"] * (not inspect.isclass(thing)):
+        words = re.findall(r"\w+", written.get(name, "Any"))
+        if any(word == "Any" or names.get(word) is Any for word in words):
+            yield name
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_signatures_have_real_types(name):
+    vague = {
+        (title, part)
+        for title, thing in callables(name)
+        for variant in (thing, *get_overloads(thing))
+        for part in vague_types(variant)
+    }
+    assert not vague - LIBRARY_DOORS - UNKNOWABLE
+
+
+@pytest.mark.parametrize("name", ["ground_state", "sweep", "Circuit.evaluate"])
+def test_typed_options_are_the_keyword_arguments(name):
+    function = dict(callables(name.split(".")[0]))[name]
+    (options,) = filter(is_typeddict, vars(sys.modules[function.__module__]).values())
+    keywords = inspect.getfullargspec(function)
+    assert options.__annotations__ == {k: keywords.annotations[k] for k in keywords.kwonlyargs}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

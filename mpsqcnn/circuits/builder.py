@@ -25,9 +25,13 @@ _OUTCOMES = [sign + letter for letter in "XYZ" for sign in "+-"]
 
 
 class CircuitBuilder:
-    """Qubits are addressed by their position among those that pooling has left.
+    """Writes a `Circuit` level by level, with pooling and measurement-controlled gates.
 
-    A unitary is a matrix, a string of Paulis, or one of H, CZ, CNOT and SWAP.
+    - `qubits`: the number of qubits at the start.
+
+    The methods address a qubit by its position among those that pooling has left, which `live`
+    lists. Each returns the builder, so that calls chain, until `measure` returns the circuit. A
+    unitary is a matrix, a string of Paulis, or one of "H", "CZ", "CNOT" and "SWAP".
 
     >>> builder = CircuitBuilder(3).layer("CZ").layer("CZ", first=1)
     >>> builder.correct("Z", 1, when={0: "-X"}).pool(3, keep=1).measure("X")
@@ -41,12 +45,17 @@ class CircuitBuilder:
         self._measured: dict[int, str] = {}
 
     def gate(self, unitary: str | ArrayLike, *positions: int) -> Self:
-        """One gate, on up to three qubits at any distance."""
+        """Apply `unitary` to the qubits at `positions`: up to three, at any distance."""
         self._gates.append(([self._unmeasured(p) for p in positions], _matrix(unitary)))
         return self
 
     def layer(self, unitary: str | ArrayLike, first: int = 0, step: int | None = None) -> Self:
-        """The same gate on adjacent qubits from `first`, and again every `step` (its own width)."""
+        """Apply the same gate to adjacent qubits all along the row.
+
+        - `unitary`: the gate.
+        - `first`: the position at which the first copy starts.
+        - `step`: the distance from one copy to the next; by default the gate's width.
+        """
         matrix = _matrix(unitary)
         width = max(1, len(matrix).bit_length() - 1)
         step = width if step is None else whole_number("step", step, 1, MAX_QUBITS)
@@ -57,7 +66,10 @@ class CircuitBuilder:
         return self
 
     def correct(self, unitary: str | ArrayLike, *positions: int, when: Mapping[int, str]) -> Self:
-        """Measure some qubits, and apply a gate if each gave its outcome, such as "-X" for X = −1.
+        """Measure some qubits, and apply a gate to others if each gave a certain outcome.
+
+        - `unitary`, `positions`: as for `gate`.
+        - `when`: the outcome for each measured position, such as `{0: "-X"}` for X = −1.
 
         The measurement is deferred, which is exact because those qubits take no further gate.
         """
@@ -87,9 +99,10 @@ class CircuitBuilder:
         labels: Sequence[str] | None = None,
         spin: float = 0.5,
     ) -> Circuit:
-        """Finish with a Pauli string on the remaining qubits: Z on each by default; I skips one.
+        """Measure the qubits that remain, and return the finished `Circuit`.
 
-        The other arguments are those of the `Circuit` that is returned.
+        - `basis`: X, Y or Z for each of them, or I to skip one. By default, Z on each.
+        - `symmetry`, `decoder`, `labels`, `spin`: as for `Circuit`.
         """
         letters = "".join(("Z" * len(self.live) if basis is None else basis).upper().split())
         if len(letters) != len(self.live):

@@ -12,7 +12,13 @@ from mpsqcnn.operators.symmetry import Symmetry
 
 
 def load_circuit(name: Circuit | PathLike) -> Circuit:
-    """A shipped network, "cluster-DEPTH", or a file that `Circuit.save` or `QCNN.save` wrote."""
+    """Look a circuit up by its name, or read it from a file.
+
+    - `name`: one of `shipped_networks()`, "cluster-DEPTH" for `cluster_qcnn`, or a file that
+      `Circuit.save` or `QCNN.save` wrote. A circuit is returned as it is.
+
+    Returns a `QCNN` for a trained network, and otherwise a `Circuit`.
+    """
     if isinstance(name, Circuit):
         return name
     path = as_path(name)

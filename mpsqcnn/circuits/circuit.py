@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,23 +38,44 @@ _ROW_SUM = 1e-6  # how far from 1 a row of a decoder may sum, as after single pr
 
 
 class Gate(NamedTuple):
-    """A unitary on one to three qubits, the first of them as the most significant bit."""
+    """One gate of a circuit.
+
+    - `qubits`: the one to three qubits that it acts on.
+    - `unitary`: its matrix, with the first of those qubits as the most significant bit.
+    """
 
     qubits: tuple[int, ...]
     unitary: Array
 
 
+class EvaluationOptions(TypedDict, total=False):
+    """The keyword arguments of `Circuit.evaluate`."""
+
+    start: int | None
+    average_symmetry: bool
+    average_offsets: bool
+    noise: DeviceNoise | None
+    method: str
+    tolerance: float
+    memory: float
+
+
 class Circuit:
-    """Gates on `qubits` adjacent sites of a chain, and then a measurement of some of them.
+    """A quantum circuit on adjacent sites of a chain: gates, and then a measurement.
 
-    `readout` lists the measured qubits and `basis` their Pauli matrices, Z by default. Bit 0
-    stands for the eigenvalue +1. If the circuit has a `symmetry`, its output is averaged over the
-    state's images under it. `CircuitBuilder` adds pooling and measurement-controlled gates.
+    - `qubits`: their number.
+    - `gates`: (qubits, unitary) for each gate, in the order in which they act.
+    - `readout`: the qubits that are measured. Bit 0 stands for the eigenvalue +1.
+    - `basis`: X, Y or Z for each of those; by default Z.
+    - `symmetry`: a name or a `Symmetry`. The output is averaged over the state's images under it.
+    - `decoder`: weights of shape (2**len(readout), labels), which share each bitstring out among
+      the labels, with `readout[0]` as the most significant bit. Without one, each bitstring is a
+      label.
+    - `labels`: the name of each outcome.
+    - `spin`: ½, or 1 for a spin-1 chain. Its site k is then the triplet of qubits 2k and 2k + 1, so
+      the circuit covers `sites` = `qubits` / 2 sites, and `symmetry` is one of spins 1.
 
-    A `decoder` of shape (2**len(readout), labels) shares each bitstring out among the `labels`,
-    with `readout[0]` as the most significant bit. Without one, each bitstring is a label.
-    With `spin=1`, site k of a spin-1 chain is the triplet of qubits 2k and 2k + 1, the circuit
-    covers `sites` = `qubits` / 2 sites, and `symmetry` is one of spins 1.
+    `CircuitBuilder` writes circuits with pooling and measurement-controlled gates.
     """
 
     def __init__(
@@ -136,23 +157,47 @@ class Circuit:
     def _bits(self) -> int:
         return whole_number("the number of bits in an outcome", len(self.readout), 1, MAX_BITS)
 
-    def probabilities(self, state: MPS, **options: Any) -> Array:
-        """The probability of each label. The options are those of `evaluate`."""
+    def probabilities(self, state: MPS, **options: Unpack[EvaluationOptions]) -> Array:
+        """The probability of each label on `state`. The `options` are those of `evaluate`."""
         return self.evaluate(state, "probabilities", **options).value
 
-    def bitstring_probabilities(self, state: MPS, **options: Any) -> Array:
-        """The probability of each bitstring, undecoded. The options are those of `evaluate`."""
+    def bitstring_probabilities(self, state: MPS, **options: Unpack[EvaluationOptions]) -> Array:
+        """The probability of each bitstring on `state`, with the `options` of `evaluate`."""
         return self.evaluate(state, "bitstrings", **options).value
 
-    def expectation(self, state: MPS, **options: Any) -> float:
-        """The mean product of the measured signs. The options are those of `evaluate`."""
+    def expectation(self, state: MPS, **options: Unpack[EvaluationOptions]) -> float:
+        """The mean product of the measured signs on `state`, with the `options` of `evaluate`."""
         return self.evaluate(state, "expectation", **options).value
 
-    def vote(self, state: MPS, shots: int, seed: int = 0, **options: Any) -> Vote:
-        """Measure `shots` times, and take the label with the most weight."""
+    def vote(
+        self, state: MPS, shots: int, seed: int = 0, **options: Unpack[EvaluationOptions]
+    ) -> Vote:
+        """Simulate an experiment, and take the label that gathers the most weight.
+
+        - `state`, `options`: as for `evaluate`.
+        - `shots`: the number of measurements.
+        - `seed`: of their random outcomes.
+
+        Returns a `Vote`.
+        """
         distribution = self.bitstring_probabilities(state, **options)
         return majority_vote(distribution, self.decoder, self.labels, shots, seed)
 
+    @overload
+    def evaluate(
+        self,
+        state: MPS,
+        quantity: Literal["probabilities", "bitstrings"] = "probabilities",
+        **options: Unpack[EvaluationOptions],
+    ) -> Output[Array]: ...
+    @overload
+    def evaluate(
+        self, state: MPS, quantity: Literal["expectation"], **options: Unpack[EvaluationOptions]
+    ) -> Output[float]: ...
+    @overload
+    def evaluate(
+        self, state: MPS, quantity: str, **options: Unpack[EvaluationOptions]
+    ) -> Output[Any]: ...
     def evaluate(
         self,
         state: MPS,
@@ -165,17 +210,26 @@ class Circuit:
         method: str = "auto",
         tolerance: float = 1e-9,
         memory: float = 4.0,
-    ) -> Output:
-        """The "probabilities" of the labels, those of the "bitstrings", or the "expectation".
+    ) -> Output[float | Array]:
+        """Run the circuit on a state.
 
-        Only the light cone is simulated; the rest of the chain enters exactly, through its two
-        boundary bonds. Qubit 0 sits on site `start`, by default so that the circuit is in the
-        middle of a finite chain. On an infinite one, the output is averaged over the offsets in
-        the unit cell.
+        Only the gates and sites that can reach the read-out are simulated. The rest of the chain
+        enters exactly, through the two bonds at their ends.
 
-        `method` is "dense", "exact", "evolution" (the observable as a truncated MPO), "mps" (the
-        gates on a truncated MPS), or "auto" for the cheapest. A job that cannot meet `tolerance`
-        in `memory` GB is refused. The `Output` holds the value and an estimate of its error.
+        - `state`: infinite, or an open chain.
+        - `quantity`: "probabilities" of the labels, those of the "bitstrings", or the "expectation"
+          of the product of the measured signs.
+        - `start`: the site of qubit 0. By default it is 0, or on an open chain so that the circuit
+          is centred.
+        - `average_symmetry`: whether to average over the state's images under `symmetry`.
+        - `average_offsets`: whether to average over the positions in an infinite chain's unit cell.
+        - `noise`: a `DeviceNoise`.
+        - `method`: "dense", "exact", "evolution" (the observable as a truncated MPO), "mps" (the
+          gates on a truncated MPS), or "auto" for the cheapest.
+        - `tolerance`: the estimated error that truncation may cause.
+        - `memory`: in GB. A job that cannot meet the tolerance within it is refused.
+
+        Returns an `Output`, with the value and an estimate of its error.
         """
         from mpsqcnn.simulation.routes import Router  # quimb takes a second to import
 
@@ -208,11 +262,18 @@ class Circuit:
         tolerance: float = 1e-4,
         memory: float = 4.0,
     ) -> Array:
-        """(shots, qubits): the bits of all qubits after the whole circuit, drawn from its MPS.
+        """Run the whole circuit on a state, and draw measurements of all its qubits.
 
         The read-out's qubits are measured in their basis, and the others in Z. Each shot draws its
-        own offset and image of the state. `tolerance` limits the estimated error in the chance of
-        any event, and read-out noise flips every bit. The other options are those of `evaluate`.
+        own offset and image of the state.
+
+        - `shots`: the number of measurements.
+        - `seed`: of their random outcomes.
+        - `noise`: a `DeviceNoise` without depolarising. Its read-out error applies to every bit.
+        - `tolerance`: the estimated error that truncation may cause in the chance of any event.
+        - `state`, `start`, `average_symmetry`, `average_offsets`, `memory`: as for `evaluate`.
+
+        Returns the bits, with shape (shots, qubits).
         """
         from mpsqcnn.simulation.gated_state import gated_state, sampled_bits
         from mpsqcnn.simulation.routes import MAX_WORK
@@ -258,7 +319,7 @@ class Circuit:
         )
 
     def save(self, path: PathLike) -> None:
-        """Write a versioned .npz file of plain arrays, which `load_circuit` reads."""
+        """Write the circuit to `path`, a versioned .npz file that `load_circuit` reads."""
         distinct = {gate.unitary.tobytes(): gate.unitary for gate in self.gates}
         number = {key: k for k, key in enumerate(distinct)}
         header = {

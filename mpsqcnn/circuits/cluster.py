@@ -10,10 +10,14 @@ MAX_DEPTH = 7
 
 
 def cluster_qcnn(depth: int) -> Circuit:
-    """`depth` rounds of majority vote on X errors, and then ZXZ, on 4·3^depth − 1 qubits.
+    """The exact QCNN for the cluster phase, of Cong, Choi and Lukin (arXiv:1810.03787).
 
-    Its `expectation` tends to 1 in the phase of the cluster state with ZXZ = +1, and to 0 outside.
-    The original swaps measured qubits between two corrections; here the second reads them in place.
+    - `depth`: the number of levels, from 0 to 7. Each corrects X errors by a majority vote, and
+      keeps every third qubit.
+
+    Returns a `Circuit` on 4·3^depth − 1 qubits that ends by measuring ZXZ. With depth, its
+    `expectation` tends to 1 in the phase of the cluster state with ZXZ = +1, and to 0 outside. The
+    original swaps measured qubits between two corrections; here the second reads them in place.
     """
     return _built(whole_number("depth", depth, 0, MAX_DEPTH))
 

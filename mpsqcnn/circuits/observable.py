@@ -15,12 +15,17 @@ from mpsqcnn.simulation.pull_back import MAX_WIDTH, pauli_weights
 def leading_strings(
     circuit: Circuit, label: str | None = None, count: int = 10
 ) -> dict[str, float]:
-    """The heaviest Pauli strings in the observable whose mean is the probability of `label`.
+    """What a circuit measures on its input, as the largest terms of a sum of Pauli strings.
 
-    With no label, the observable is that of `expectation`. The identity is left out. If the
-    circuit has a symmetry, the observable is averaged over it, as the output is. The light cone
-    may be up to 10 qubits wide. With spin 1 the strings are on the qubits, where the symmetry
-    acts on each triplet and leaves the singlet alone.
+    - `circuit`: one whose light cone is up to 10 qubits wide.
+    - `label`: the observable is the one whose mean is this label's probability. By default it is
+      that of `expectation`.
+    - `count`: the number of strings.
+
+    Returns each string with its coefficient, the largest in size first, and without the identity.
+    If the circuit has a symmetry, the observable is averaged over it, as the output is. With spin 1
+    the strings are on the qubits, where the symmetry acts on each triplet and leaves the singlet
+    alone.
 
     >>> from mpsqcnn import cluster_qcnn
     >>> leading_strings(cluster_qcnn(0))

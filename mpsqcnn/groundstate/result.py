@@ -22,19 +22,20 @@ _ROUNDING = 1e-12  # of H's scale: what rounding leaves of an energy per site
 
 @dataclass(frozen=True, repr=False)
 class GroundState[State: MPS]:
-    """The lowest state that was found, and the evidence that it is the ground state.
+    """What `ground_state` returns: the lowest state found, and the evidence that it is the lowest.
 
+    - `state`: an `InfiniteMPS`, or on an open chain a `FiniteMPS`.
     - `energy`: per site, measured from `state`.
-    - `converged`: every check passed. If not, `reason` names the first that failed.
+    - `converged`: whether every check passed. If not, `reason` names the first that failed.
     - `variance`: of the energy, per site.
-    - `discarded_weight`: the largest that a two-site update of the state loses.
+    - `discarded_weight`: the largest weight that a two-site update of the state would truncate.
     - `residual`: an estimate of how far the state was still to move, when the iterations stopped.
-    - `sweeps`: the sweeps and iterations of the run that gave the state.
-    - `excitations`: on an open chain, the levels that were asked for, above the lowest.
+    - `sweeps`: the number of sweeps and iterations in the run that gave the state.
+    - `excitations`: on an open chain, the energies of the excited levels above the lowest.
     - `level_errors`: on an open chain, a bound on the error of the whole chain's energy, and then
       one for each of the `excitations`.
     - `fit_error`: Σ_r |J − fit| / Σ_r |J| of the exponentials that stood for long-range couplings.
-    - `gap_closes`: on an infinite chain, an excitation costs no energy, so no phase follows.
+    - `gap_closes`: on an infinite chain, whether an excitation was found that costs no energy.
     """
 
     state: State
@@ -53,10 +54,11 @@ class GroundState[State: MPS]:
 
     @property
     def gap(self) -> float | None:
-        """The lowest excitation: on an open chain, the first of the `excitations`.
+        """The energy of the lowest excitation: on an open chain, the first of the `excitations`.
 
-        On an infinite chain it is the lowest quasiparticle or pair of domain walls, and is computed
-        when first asked for. It is None if the run did not converge, or its sector was fixed.
+        On an infinite chain it is that of the lowest quasiparticle or pair of domain walls
+        (Haegeman et al., arXiv:1103.2286), and is computed when first asked for. It is None if the
+        run did not converge, or if the filling or magnetisation was fixed.
         """
         if self.excitations:
             return self.excitations[0]
@@ -66,7 +68,11 @@ class GroundState[State: MPS]:
 
     @property
     def correlation_length(self) -> float:
-        """ξ of the chain itself, in sites: that of the tensors, extrapolated to infinite χ."""
+        """The correlation length ξ of the chain itself, in sites.
+
+        It is that of the tensors, extrapolated to infinite χ (Rams, Czarnik and Cincio, PRX 8,
+        041033).
+        """
         return self._length.value
 
     @property

@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.formulas import number
@@ -25,13 +25,48 @@ from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, checked_state
 
+if TYPE_CHECKING:
+    from tenpy.models.model import Model
+
+type TenpyModel = Model  # evaluated lazily, since TeNPy is slow to import
+
 _TRUNCATION_ERROR = 10  # the infidelity per site and correlation length, over the discarded weight
 _TIE = 1e-7  # the infidelity of a state whose energy agrees with the lowest to nine digits
 _CAT = 1e6  # a correlation length from which a state may have several branches
 
 
+class SolverOptions(TypedDict, total=False):
+    """The keyword arguments of `ground_state`."""
+
+    excitations: int
+    filling: float | str | None
+    magnetisation: float | str | None
+    chi_max: int | None
+    svd_min: float
+    cell: int | None
+    max_correlation_length: float
+    max_sweeps: int | None
+    seed: int
+    initial: MPS | GroundState[MPS] | Neighbour | None
+    algorithm: Algorithm | str | None
+
+
+@overload
 def ground_state(
-    hamiltonian: Hamiltonian | Any,
+    hamiltonian: Hamiltonian, length: None = None, **options: Unpack[SolverOptions]
+) -> GroundState[InfiniteMPS]: ...
+@overload
+def ground_state(
+    hamiltonian: Hamiltonian | TenpyModel, length: int, **options: Unpack[SolverOptions]
+) -> GroundState[FiniteMPS]: ...
+@overload
+def ground_state(
+    hamiltonian: Hamiltonian | TenpyModel,
+    length: int | None = None,
+    **options: Unpack[SolverOptions],
+) -> GroundState[InfiniteMPS | FiniteMPS]: ...
+def ground_state(
+    hamiltonian: Hamiltonian | TenpyModel,
     length: int | None = None,
     *,
     excitations: int = 0,
@@ -45,17 +80,19 @@ def ground_state(
     seed: int = 0,
     initial: MPS | GroundState[MPS] | Neighbour | None = None,
     algorithm: Algorithm | str | None = None,
-) -> GroundState[Any]:
-    """The ground state of an infinite chain, or of an open chain of `length` sites.
+) -> GroundState[InfiniteMPS | FiniteMPS]:
+    """Find the ground state of an infinite or an open chain, as a matrix product state.
 
     The unit cell, the conserved charges and their sector are found without being told. Where a
-    symmetry is broken on the infinite chain, the state is one branch.
+    symmetry is broken on the infinite chain, the state is one of the ordered ground states, and not
+    their superposition.
 
     - `hamiltonian`: a `Hamiltonian`, or a TeNPy model.
+    - `length`: the number of sites of an open chain. Without it, the chain is infinite.
     - `excitations`: on an open chain, how many levels above the lowest to find.
     - `filling`, `magnetisation`: the mean of N or of Sz per site, where H conserves it: a number,
       or text such as "1/3". Without them the state is the lowest of all.
-    - `svd_min`: χ is raised until only Schmidt values below this are discarded.
+    - `svd_min`: the bond dimension χ is raised until only Schmidt values below this are discarded.
     - `chi_max`: the limit on χ; by default 512.
     - `cell`: the number of sites in the unit cell, to try no others.
     - `max_correlation_length`, `max_sweeps`: a run that passes either stops, unconverged.
@@ -64,6 +101,9 @@ def ground_state(
       another start ends lower.
     - `algorithm`: `DMRG()`, `VUMPS()`, `TeNPyDMRG()` or a chain such as `DMRG(32) & VUMPS()`, or by
       name "dmrg", "vumps" or "tenpy". The default is `DMRG(8) & VUMPS()`, or `DMRG()` if open.
+
+    Returns a `GroundState`, also if the run did not converge. The methods are those of White (PRL
+    69, 2863) and Zauner-Stauber et al. (arXiv:1701.07035).
 
     >>> found = ground_state(Hamiltonian({"ZZ": -1.0, "X": -3.0}))
     >>> found.converged, round(found.energy, 6), round(found.gap, 4)

@@ -22,11 +22,14 @@ _LABELS = "vL", "p", "vR"
 logger = logging.getLogger("mpsqcnn")
 
 
-def from_tenpy(psi: Any, accuracy: float | None = None) -> InfiniteMPS | FiniteMPS:
-    """A live TeNPy MPS, infinite or finite, with or without conserved charges.
+def from_tenpy(psi: TenpyMPS, accuracy: float | None = None) -> InfiniteMPS | FiniteMPS:
+    """Import a state from TeNPy (Hauschild et al., doi:10.21468/SciPostPhysCodeb.41).
 
-    The state knows its sites and their operators. Grouped sites are taken apart, and spins are
-    reordered so that index 0 has the largest Sz. `accuracy` is as for `InfiniteMPS`.
+    - `psi`: a TeNPy MPS, infinite or finite, with or without conserved charges.
+    - `accuracy`: as for `InfiniteMPS`.
+
+    Returns a state that knows its sites and their operators. Grouped sites are taken apart, and
+    spins are reordered so that index 0 has the largest Sz.
     """
     if not isinstance(psi, TenpyMPS):
         raise InputError(f"expected a TeNPy MPS, got {type(psi).__name__}")
@@ -52,12 +55,14 @@ def from_tenpy(psi: Any, accuracy: float | None = None) -> InfiniteMPS | FiniteM
     return FiniteMPS(tensors, sites) if psi.finite else InfiniteMPS(tensors, accuracy, sites)
 
 
-def to_tenpy(state: MPS) -> Any:
-    """A TeNPy MPS in canonical form.
+def to_tenpy(state: MPS) -> TenpyMPS:
+    """Export a state to TeNPy (Hauschild et al., doi:10.21468/SciPostPhysCodeb.41).
 
-    A state that came from TeNPy, or from a TeNPy model, goes back on sites like the ones that it
-    came from, charges included. Any other goes on sites that conserve nothing, and so does one
-    that breaks the symmetry of its sites' charges.
+    - `state`: infinite, or an open chain.
+
+    Returns a TeNPy MPS in canonical form. A state that came from TeNPy, or from a TeNPy model, goes
+    back on sites like the ones that it came from, charges included. Any other goes on sites that
+    conserve nothing, and so does one that breaks the symmetry of its sites' charges.
     """
     runs = groups(checked_state(state).sites)
     members = [state.sites[run.start : run.stop] for run in runs]

@@ -34,7 +34,7 @@ USUAL_FIT = 1e-6  # the error that a fit of the tails aims at
 
 
 class Hamiltonian:
-    """H = Σ_i Σ_terms c_i O_i: each term, summed over its starting site i.
+    """The Hamiltonian of a chain, H = Σ_i Σ_terms c_i O_i: each term starts on every site i.
 
     - `terms`: each operator with its coefficient. An operator is a string such as "ZXZ" or
       "Sz^2", or has numbered sites, as in "(S0.S1)^2" and "Cd0 C1 + h.c.". A coefficient is a
@@ -46,7 +46,8 @@ class Hamiltonian:
       "clock-Q" and "qudit-D", or a list of them for one cell.
     - `operators`: on-site matrices of your own, by name.
 
-    The sum must be Hermitian, though a single term need not be.
+    The sum must be Hermitian, though a single term need not be. The attribute `cell` is the
+    number of sites after which H repeats, and `sites` holds each kind of `Site`.
 
     >>> Hamiltonian({"ZXZ": 1.0, "ZZ": -0.5, "X": [-0.3, 0.3]}).cell
     2
@@ -85,19 +86,22 @@ class Hamiltonian:
 
     @cached_property
     def mpo(self) -> tuple[Array, ...]:
-        """One (left, right, out, in) tensor for each site of the cell, compressed to its rank.
+        """H as a matrix product operator: a (left, right, out, in) tensor for each site of a cell.
 
-        Channel 0 carries the identity before a term, and the last channel the identity after it.
+        It is compressed to its rank (Parker, Cao and Zaletel, arXiv:1909.06341). Index 0 of a bond
+        carries the identity before a term, and the last index the identity after it.
         """
         return tuple(map(frozen, self.as_mpo().matrices()))
 
     @cached_property
     def fit_error(self) -> float:
-        """Σ_r |J − fit| / Σ_r |J| of the exponentials that stand for the tails in `mpo`."""
+        """Σ_r |J − fit| / Σ_r |J|: how well exponentials fit the long-range couplings in `mpo`."""
         return self.as_mpo().error
 
     def symmetries(self) -> SymmetryGroup:
-        """Every on-site, anti-unitary and spatial symmetry, in whatever basis H is written.
+        """Find the on-site, anti-unitary and spatial symmetries, in whatever basis H is written.
+
+        Returns a `SymmetryGroup`, which prints in words.
 
         >>> Hamiltonian({"XX": 1, "YY": 1, "ZZ": 0.5}).symmetries().dimension
         1

@@ -30,14 +30,14 @@ _FERMIONS = {"fermion": 2, "spinful-fermion": 4}
 
 @dataclass(frozen=True, eq=False)
 class Site:
-    """One site of a chain.
+    """One site of a chain, with its operators, as in the `sites` of a Hamiltonian or a state.
 
     - `kind`: spin, fermion, spinful-fermion, boson, clock, or qudit for one with no operators.
     - `dim`: the number of its levels.
     - `own`: further operators, by name. They take the place of any of the same name.
     - `origin`: how TeNPy held it, if it came from there, so that `to_tenpy` can go back.
-    - `beside_particles`: a spin ½ in a cell with fermions or bosons, which has no N, so that N
-      counts those alone.
+    - `beside_particles`: whether it is a spin ½ in a cell with fermions or bosons. It then has no
+      N, so that N counts those particles alone.
     """
 
     kind: str
@@ -69,14 +69,14 @@ class Site:
         return plain_site(self.kind, self.dim)
 
     def is_fermionic(self, matrix: Array) -> bool:
-        """Whether an operator changes the fermion parity."""
+        """Whether the operator with this `matrix` changes the fermion parity."""
         if self.parity is None:
             return False
         image = self.parity @ matrix @ self.parity
         return bool(abs(image + matrix).max() < abs(image - matrix).max())
 
     def to_record(self) -> dict[str, Any]:
-        """Plain lists and numbers, for a file's header."""
+        # Plain lists and numbers, for a file's header.
         own = {name: [m.real.tolist(), m.imag.tolist()] for name, m in sorted(self.own.items())}
         return {**{f.name: getattr(self, f.name) for f in fields(self)}, "own": own}
 

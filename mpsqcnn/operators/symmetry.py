@@ -93,11 +93,17 @@ class Element:
 
 
 class Symmetry:
-    """A finite on-site group, given by its generators.
+    """A finite group of on-site symmetries, given by its generators.
 
-    Each generator is an on-site operator: a name, a matrix, or a pattern that repeats along the
-    chain, such as "XI" for X on the even sites. An anti-unitary one is multiplied by K.
-    The sites are spins of dimension `dim`, unless `sites` names them as for `Hamiltonian`.
+    - `unitary`: the unitary generators. Each acts on every site: an operator's name, a matrix, or a
+      pattern that repeats along the chain, such as "XI" for X on the even sites.
+    - `antiunitary`: generators u in the same form, which stand for u times complex conjugation K.
+    - `name`: what messages and pictures call it.
+    - `dim`: the number of levels of a site, which is taken to be a spin.
+    - `sites`: in place of `dim`, the kinds of site, as for `Hamiltonian`.
+
+    `generators` holds those operations, `elements` the whole group with the identity first, and
+    `period` the number of sites after which they repeat.
 
     >>> len(Symmetry(unitary=["X"], antiunitary=["I"]).elements)
     4
@@ -151,10 +157,13 @@ class Symmetry:
         return tuple(elements)
 
     def gate_generators(self, bond: int = 0) -> Array:
-        """An orthogonal basis of the P for which exp(−iθP) on (bond, bond+1) is symmetric.
+        """An orthogonal basis of the P for which the two-qubit gate exp(−iθP) is symmetric.
 
-        Each row holds the weights of the 15 Pauli pairs IX, IY, …, ZZ. They solve the linear
-        equations g (iP) g⁻¹ = iP. Where plain Pauli pairs do, those are what is returned.
+        - `bond`: the gate acts on the site with this number and the next.
+
+        Returns a row for each P, with the weights of the 15 Pauli pairs IX, IY, …, ZZ. They solve
+        the linear equations g (iP) g⁻¹ = iP, as in arXiv:2211.11786. Where plain Pauli pairs do,
+        those are what is returned.
         """
         if self.dim != 2:
             raise InputError(f"gates act on qubits, but {self.name!r} acts on dimension {self.dim}")
@@ -168,7 +177,7 @@ class Symmetry:
         return (basis * np.sign(np.diag(triangle))).T.round(14) + 0.0
 
     def to_record(self) -> dict[str, Any]:
-        """Plain lists and numbers, for a file's header."""
+        # Plain lists and numbers, for a file's header.
         generators = [
             {"real": [m.real.tolist() for m in g.matrices],
              "imag": [m.imag.tolist() for m in g.matrices], "antiunitary": g.antiunitary}

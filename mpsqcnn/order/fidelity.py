@@ -39,12 +39,13 @@ class Overlap(NamedTuple):
 
 
 def fidelity(first: MPS, second: MPS) -> float:
-    """The fidelity per site of two states, from 0 to 1.
+    """The fidelity per site: the factor by which each site lowers the overlap of two states.
 
     - `first`, `second`: two infinite states, of any cells and χ, or two open chains of one length.
 
-    Returns |η|^(1/cell), where η leads the spectrum of their mixed transfer matrix, or on L sites
-    |⟨first|second⟩|^(1/L). Of cat states, the closest two branches count.
+    Returns a number from 0 to 1. It is |η|^(1/cell), where η is the leading eigenvalue of the mixed
+    transfer matrix, or on L sites |⟨first|second⟩|^(1/L). Of cat states, the closest two branches
+    count.
 
     >>> up, tilted = InfiniteMPS([[[[1], [0]]]]), InfiniteMPS([[[[3], [4]]]])
     >>> round(fidelity(up, tilted), 6)

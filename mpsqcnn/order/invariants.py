@@ -20,14 +20,17 @@ _SNAP = 0.1  # how far from a root of unity an invariant may be, and still count
 
 @dataclass(frozen=True, eq=False)
 class Invariant:
-    """An invariant with its evidence, which has one entry for each operation involved.
+    """A topological invariant with its evidence, as `spt_evidence` returns it.
 
     - `value`: +1 or −1 (a root of unity for larger groups), 0 if broken, nan if unresolved.
     - `measured`: the trace before it was rounded.
-    - `matrices`: the projective representation U on the bond, in the Schmidt basis.
-    - `eigenvalues`: the leading one of the transfer matrix between the state and its image.
-      Above χ = 48, one below 0.9 is found only to about 1%.
-    - `deficits`: the infidelity per site, −ln|eigenvalue|. Above `tolerance`, it is broken.
+    - `matrices`: for each generator, the matrix U by which it acts on the bond, in the Schmidt
+      basis.
+    - `eigenvalues`: for each generator, the leading eigenvalue of the transfer matrix between the
+      state and its image. Above χ = 48, one below 0.9 is found only to about 1%.
+    - `deficits`: for each generator, the infidelity per site between the state and its image.
+    - `tolerance`: the infidelity that the state's own error explains. A larger one means that the
+      symmetry is broken.
     """
 
     value: complex
@@ -51,11 +54,18 @@ def _rounded(value: complex) -> str:
 
 
 def spt_invariant(state: MPS, symmetry: str | Symmetry = "time-reversal", bond: int = 0) -> complex:
-    """tr(U Ū)/χ or tr(U_g U_h U_g† U_h†)/χ: +1, −1, or 0 when the symmetry is broken.
+    """The topological invariant of Pollmann and Turner (arXiv:1204.0704).
 
-    `symmetry` is "time-reversal", "conjugation" (K alone), "inversion", "z2xz2", or a `Symmetry`
-    with one anti-unitary generator or two commuting unitary ones. `bond` is the cut, on the left
-    of that site; inversion is about it. The result is nan if the state is too inaccurate to tell.
+    An unbroken symmetry acts on a bond of the MPS as a matrix U. The invariant is tr(U Ū)/χ for an
+    anti-unitary symmetry or for inversion, and tr(U_g U_h U_g† U_h†)/χ for two unitary ones.
+
+    - `state`: infinite, or an open chain, which is judged by its bulk.
+    - `symmetry`: "time-reversal", "conjugation" (K alone), "inversion", "z2xz2", or a `Symmetry`
+      with one anti-unitary generator or two commuting unitary ones.
+    - `bond`: the cut, on the left of the site with this number. Inversion is about it.
+
+    Returns +1 in the trivial phase and −1 in the topological one, or a root of unity for larger
+    groups. It is 0 if the symmetry is broken, and nan if the state is too inaccurate to tell.
     """
     return spt_evidence(state, symmetry, bond).value
 
@@ -63,7 +73,12 @@ def spt_invariant(state: MPS, symmetry: str | Symmetry = "time-reversal", bond: 
 def spt_evidence(
     state: MPS, symmetry: str | Symmetry = "time-reversal", bond: int = 0
 ) -> Invariant:
-    """`spt_invariant`, with the projective matrices and eigenvalues that it rests on."""
+    """`spt_invariant`, with the matrices and eigenvalues that it rests on (arXiv:1204.0704).
+
+    - `state`, `symmetry`, `bond`: as for `spt_invariant`.
+
+    Returns an `Invariant`.
+    """
     whole = infinite_part(state)
     bond = whole.locate(0, bond)
     if isinstance(symmetry, str):

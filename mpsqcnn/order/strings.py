@@ -1,10 +1,10 @@
 """Products of on-site operators: local values, correlation functions and string order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from math import inf, lcm, nan, remainder, tau
 from numbers import Integral
-from typing import Any
+from typing import Any, cast, overload
 
 import numpy as np
 
@@ -24,21 +24,38 @@ from mpsqcnn.states.transfer import leading_eigenpairs, leftward_map, mirrored
 
 _TYPED = 1e-4  # of a turn per site: how near a fraction a wave vector must be, as 3.142 is
 
-States = MPS | WindowBatch | Sequence[MPS]
-Lengths = Any  # a whole number, a sequence of them, or None or inf for the limit
+Several = WindowBatch | Sequence[MPS]
+States = MPS | Several
+Length = float | None  # a whole number, or None or inf for the limit
+Lengths = Length | Sequence[int] | Array
+Scalar = float | complex  # real where the operators are Hermitian
 
 
+@overload
+def expectation_value(
+    state: MPS, operators: Operators, start: int | None = None, wave_vector: float | None = None
+) -> Scalar: ...
+@overload
+def expectation_value(
+    state: Several, operators: Operators, start: int | None = None, wave_vector: float | None = None
+) -> Array: ...
 def expectation_value(
     state: States, operators: Operators, start: int | None = None, wave_vector: float | None = None
-) -> Any:
-    """⟨O_start O_start+1 …⟩ for operators such as "ZXZ" or "S0.S1", or a list of matrices.
+) -> Scalar | Array:
+    """⟨O_j O_{j+1} …⟩: the expectation value of operators on adjacent sites.
 
-    With a `wave_vector` q in place of a `start`, it is the mean of exp(−iqj)⟨O_j⟩ over all starts
-    j, in the bulk of an open chain. So q = 0 gives the mean over the unit cell, and a q that does
-    not fit the cell gives 0. The result is complex unless q is a multiple of π and O is Hermitian.
+    - `state`: one state, a list of states, or a `WindowBatch`.
+    - `operators`: written as a Hamiltonian's term, such as "ZXZ" or "S0.S1", or a list of matrices.
+    - `start`: the first site j. By default it is 0, or on an open chain so that they are centred.
+    - `wave_vector`: q, in place of a `start`, for the mean of exp(−iqj)⟨O_j⟩ over all j; on an open
+      chain, over its bulk. So q = 0 gives the mean over the unit cell, and a q that does not fit
+      the cell gives 0.
+
+    Returns a number, or an array with one for each state. It is real if the operator is Hermitian
+    and q, if given, is a multiple of π.
     """
     if isinstance(state, Sequence):
-        return np.array([expectation_value(each, operators, start, wave_vector) for each in state])
+        return _each(expectation_value, state, operators, start, wave_vector)
     if wave_vector is not None:
         if start is not None:
             raise InputError("a wave_vector takes the mean over all starts: leave out start")
@@ -62,6 +79,33 @@ def _fourier_component(state: InfiniteMPS, operators: Operators, wave_vector: fl
     return found.real if np.isrealobj(values) and abs(remainder(turns, 0.5)) < _TYPED else found
 
 
+@overload
+def correlation_function(
+    state: MPS,
+    first: Operators,
+    second: Operators,
+    distance: Length = None,
+    start: int | None = None,
+    connected: bool = False,
+) -> Scalar: ...
+@overload
+def correlation_function(
+    state: MPS,
+    first: Operators,
+    second: Operators,
+    distance: Sequence[int] | Array,
+    start: int | None = None,
+    connected: bool = False,
+) -> Array: ...
+@overload
+def correlation_function(
+    state: Several,
+    first: Operators,
+    second: Operators,
+    distance: Lengths = None,
+    start: int | None = None,
+    connected: bool = False,
+) -> Array: ...
 def correlation_function(
     state: States,
     first: Operators,
@@ -69,21 +113,28 @@ def correlation_function(
     distance: Lengths = None,
     start: int | None = None,
     connected: bool = False,
-) -> Any:
-    """⟨A_i B_{i+r}⟩ at one distance r, at each of several, or in the limit of large r.
+) -> Scalar | Array:
+    """⟨A_i B_{i+r}⟩: the correlation of two local operators at a distance r.
 
-    `connected` subtracts ⟨A_i⟩⟨B_{i+r}⟩.
+    - `state`: one state, a list of states, or a `WindowBatch`.
+    - `first`, `second`: A and B, by name or as matrices. Each may cover several sites.
+    - `distance`: r, or a list of distances. By default, the limit of large r.
+    - `start`: the site i. By default it is 0, or on an open chain so that the pair is centred.
+    - `connected`: whether to subtract ⟨A_i⟩⟨B_{i+r}⟩.
+
+    Returns a number, or an array with an axis for the states and then one for the distances, where
+    there are several. It is real if both operators are Hermitian.
     """
     if isinstance(state, Sequence):
-        values = [correlation_function(s, first, second, distance, start, connected) for s in state]
-        return np.array(values)
+        return _each(correlation_function, state, first, second, distance, start, connected)
     string = _parsed(first, "I", second, state)
+    length: Any
     if _is_infinite(distance):
         state, sites, length = infinite_part(state), [string.left], None
     else:
         sites = _checked_lengths("distance", distance, string.left).tolist()
-        length = np.reshape(sites, np.shape(distance))[()] + string.right
-    values = string_order(state, first, "I", second, length, start)
+        length = np.reshape(sites, np.asarray(distance).shape)[()] + string.right
+    values = string_order(cast(Any, state), first, "I", second, length, start)
     if flag("connected", connected):
         start = (
             state.locate(max(sites) + string.right, start) if isinstance(state, MPS) else start or 0
@@ -94,6 +145,33 @@ def correlation_function(
     return values
 
 
+@overload
+def string_order(
+    state: MPS,
+    left: Operators,
+    bulk: Operators,
+    right: Operators,
+    length: Length = None,
+    start: int | None = None,
+) -> Scalar: ...
+@overload
+def string_order(
+    state: MPS,
+    left: Operators,
+    bulk: Operators,
+    right: Operators,
+    length: Sequence[int] | Array,
+    start: int | None = None,
+) -> Array: ...
+@overload
+def string_order(
+    state: Several,
+    left: Operators,
+    bulk: Operators,
+    right: Operators,
+    length: Lengths = None,
+    start: int | None = None,
+) -> Array: ...
 def string_order(
     state: States,
     left: Operators,
@@ -101,22 +179,29 @@ def string_order(
     right: Operators,
     length: Lengths = None,
     start: int | None = None,
-) -> Any:
-    """⟨left · bulk bulk … · right⟩ on `length` sites in all, the ends included.
+) -> Scalar | Array:
+    """⟨left · bulk bulk … · right⟩: a string order parameter (see arXiv:1204.0704).
 
-    The `bulk` pattern repeats, and is cut off where the right end begins. A list of lengths gives
-    a profile. With no length, the result is the limit through whole periods of the pattern and the
-    unit cell, without any phase that the string gains in each of them; it is nan if the state is
-    too inaccurate to tell it from 0. A list of states or a `WindowBatch` adds a leading axis.
-    The result is real if every operator is Hermitian. Fermion operators in the two ends are joined
-    by their Jordan–Wigner string.
+    - `state`: one state, a list of states, or a `WindowBatch`.
+    - `left`, `right`: the operators at the two ends, by name or as matrices. Fermion operators
+      there are joined by their Jordan–Wigner string.
+    - `bulk`: the pattern that repeats between them. It is cut off where the right end begins.
+    - `length`: the number of sites, both ends included, or a list of lengths. By default, the limit
+      of a long string, taken through whole periods of the pattern and the unit cell, and without
+      any phase that the string gains in each of them.
+    - `start`: the first site. By default it is 0, or on an open chain so that the string is
+      centred.
+
+    Returns a number, or an array with an axis for the states and then one for the lengths, where
+    there are several. It is real if every operator is Hermitian. The limit is nan if the state is
+    too inaccurate to tell it from 0.
 
     >>> from mpsqcnn import fixed_point
     >>> round(string_order(fixed_point("aklt"), "Sz", "Rz", "Sz"), 6)
     -0.444444
     """
     if isinstance(state, Sequence):
-        return np.array([string_order(s, left, bulk, right, length, start) for s in state])
+        return _each(string_order, state, left, bulk, right, length, start)
     string = _parsed(left, bulk, right, state)
     if not string.pattern:
         raise InputError("the bulk of a string needs an operator; 'I' gives a correlation function")
@@ -141,12 +226,16 @@ def string_order(
     return _typed(sum(_profile(state, term, lengths, start) for term in string.terms), string)
 
 
+def _each(function: Callable[..., object], states: Sequence[MPS], *arguments: object) -> Array:
+    return np.array([function(state, *arguments) for state in states])
+
+
 def _is_infinite(length: Lengths) -> bool:
     return length is None or (isinstance(length, float) and length == inf)
 
 
 def _checked_lengths(name: str, lengths: Lengths, shortest: int) -> Array:
-    given = np.ravel(lengths)
+    given = np.asarray(lengths).ravel()
     if not given.size:
         raise InputError(f"give at least one {name}")
     for extreme in (given.min(), given.max()) if given.dtype.kind in "iu" else (lengths,):

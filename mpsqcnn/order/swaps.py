@@ -27,14 +27,22 @@ def ti_order(
     symmetry: str | Symmetry = "time-reversal",
     tolerance: float | None = None,
 ) -> float:
-    """d^{L/4} ⟨O_L⟩: its sign is the invariant of time reversal u·K, and it is 0 if that is broken.
+    """The order parameter O_L for time reversal u·K, from the supplement of arXiv:2211.11786.
 
-    L sites are cut into blocks A1 A2 B1 B2, with `gap` more between A2 and B1. O_L projects each
-    site of A1 and its partner in B1 onto (1⊗u) Σ|ss⟩/√d, and swaps A2 with B2.
+    L sites are cut into four equal blocks A1 A2 B1 B2. O_L projects each site of A1 and its partner
+    in B1 onto (1⊗u) Σ|ss⟩/√d, with d levels on a site, and swaps A2 with B2.
 
-    With no `length`, the result is the limit of large L. With `gap=math.inf`, A and B are two
-    copies of the state, and the limit is ±(tr Λ⁴)³. Adjacent, they share a bond, and it is
-    ±tr Λ⁴ · tr Λ⁶.
+    - `state`: infinite, or an open chain.
+    - `length`: L, with whole unit cells in each block. By default, the limit of large L.
+    - `gap`: further sites between A2 and B1. With `math.inf`, A and B are two copies of the state.
+    - `start`: the first site. By default it is 0, or on an open chain so that the blocks are
+      centred.
+    - `symmetry`: a name, or a `Symmetry` with one anti-unitary generator.
+    - `tolerance`: the error allowed where long blocks are approximated. By default it is 1e-9, or
+      30 times the state's stated accuracy, up to 1e-5.
+
+    Returns d^{L/4} ⟨O_L⟩. Its sign is the topological invariant, and it tends to 0 if the symmetry
+    is broken. The limit is ±tr Λ⁴ · tr Λ⁶ for adjacent blocks, and ±(tr Λ⁴)³ for two copies.
 
     >>> from mpsqcnn import fixed_point
     >>> round(ti_order(fixed_point("cluster"), 16), 12)
@@ -74,7 +82,15 @@ def ti_order(
 def segment_inversion(
     state: MPS, length: int | None = None, start: int | None = None, tolerance: float | None = None
 ) -> float:
-    """⟨R⟩ for the reversal R of a segment of even length. It tends to ±tr Λ⁴."""
+    """The order parameter for inversion of Pollmann and Turner (arXiv:1204.0704).
+
+    - `state`: infinite, or an open chain.
+    - `length`: the sites of the segment, an even number of unit cells. By default, the limit of a
+      long one.
+    - `start`, `tolerance`: as for `ti_order`.
+
+    Returns ⟨R⟩, where R reverses the segment. It tends to ±tr Λ⁴, with the sign of the invariant.
+    """
     if length is None or length == inf:
         return _limit(state, "inversion", start, 1)
     _block_size(checked_state(state), length, 2)
@@ -91,10 +107,15 @@ def haegeman_order(
     symmetry: str | Symmetry = "z2xz2",
     tolerance: float | None = None,
 ) -> float:
-    """⟨(u_g⊗u_g⊗1) F₁₃ (u_h⊗u_h⊗1)⟩ on three blocks, L sites in all (arXiv:1201.4174).
+    """The order parameter for Z2×Z2 of Haegeman et al. (arXiv:1201.4174).
 
-    F₁₃ swaps the outer blocks, and g and h generate Z2×Z2. The real part tends to ±(tr Λ⁴)², once
-    the phase that the state's charges add to each period is taken out.
+    - `state`: infinite, or an open chain.
+    - `length`: the sites of three equal blocks together. By default, the limit of long blocks.
+    - `symmetry`: a name, or a `Symmetry` with two unitary generators g and h.
+    - `start`, `tolerance`: as for `ti_order`.
+
+    Returns the real part of ⟨(u_g⊗u_g⊗1) F₁₃ (u_h⊗u_h⊗1)⟩, where F₁₃ swaps the outer blocks. It
+    tends to ±(tr Λ⁴)², once the phase that the state's charges add to each period is taken out.
     """
     group = as_symmetry(symmetry, checked_state(state).pattern)
     if [element.antiunitary for element in group.generators] != [False, False]:
@@ -120,7 +141,15 @@ def haegeman_order(
 def partial_reflection(
     state: MPS, length: int, start: int | None = None, tolerance: float | None = None
 ) -> float:
-    """tr(ρR)/√P on L sites, with P the mean purity of their two halves (arXiv:1906.05011)."""
+    """The partial-reflection invariant of Elben et al. (arXiv:1906.05011).
+
+    - `state`: infinite, or an open chain.
+    - `length`: the sites of the segment, an even number of unit cells.
+    - `start`, `tolerance`: as for `ti_order`.
+
+    Returns tr(ρR)/√P, where ρ is the segment's density matrix, R reverses it, and P is the mean
+    purity of its two halves. That tends to +1 in the trivial phase and −1 in the topological one.
+    """
     size = _block_size(checked_state(state), length, 2)
     first = state.locate(length, start)
     reflected = segment_inversion(state, length, first, tolerance)
@@ -134,7 +163,16 @@ def partial_time_reversal(
     symmetry: str | Symmetry = "time-reversal",
     tolerance: float | None = None,
 ) -> float:
-    """tr(ρ u ρ^{T₁} u†)/P^{3/2}, with u and the transpose on the first half (arXiv:1906.05011)."""
+    """The partial-time-reversal invariant of Elben et al. (arXiv:1906.05011).
+
+    - `state`: infinite, or an open chain.
+    - `length`: the sites of the segment, an even number of unit cells.
+    - `start`, `symmetry`, `tolerance`: as for `ti_order`.
+
+    Returns tr(ρ u ρ^{T₁} u†)/P^{3/2}, where ρ is the segment's density matrix and P the mean purity
+    of its two halves. Time reversal's u and the transpose act on the first half. That tends to +1
+    in the trivial phase and −1 in the topological one.
+    """
     group = as_symmetry(symmetry, checked_state(state).pattern)
     u, size = _time_reversal(group), _block_size(state, length, 2, group.period)
     first = state.locate(length, start)

@@ -45,7 +45,8 @@ def identify(found: GroundState[MPS] | MPS) -> Phase:
 
     Returns a `Phase`. A gapped one is named by its broken symmetries and by the projective class
     of the rest (Chen, Gu and Wen, arXiv:1008.3745). If the solver did not converge, the chain is
-    solved again at a series of χ up to 256. That takes seconds, and shows c or a gap.
+    solved again at a series of χ up to 256. That takes seconds, and shows a gap or the central
+    charge (Pollmann, Mukerjee, Turner and Moore, arXiv:0812.2903).
 
     >>> import mpsqcnn as mq
     >>> found = identify(mq.ground_state(mq.Hamiltonian({"S0.S1": 1, "S0.S2": 0.5})))

@@ -16,15 +16,16 @@ from mpsqcnn.states.mps import MPS
 
 
 def phase(state: MPS, symmetry: str | Symmetry | None = None) -> str:
-    """The label of a state's phase: SB, trivial, SPT, other, gapless or unresolved.
+    """Classify a state under one symmetry, by the invariants of arXiv:1204.0704.
 
-    - `state`: infinite, or finite with a bulk.
+    - `state`: infinite, or an open chain, which is judged by its bulk.
     - `symmetry`: the group to judge it under, together with its Hamiltonian's translations. It is
-      refused if the Hamiltonian lacks it. By default a state from the solver is judged under all
-      of its Hamiltonian's symmetries, as by `identify`, and any other under time reversal.
+      refused if the Hamiltonian lacks it. By default a state from the solver is judged under all of
+      its Hamiltonian's symmetries, as by `identify`, and any other under time reversal.
 
-    SB means that some element is broken. Under z2xz2t, SPT is the cluster state's phase, and
-    the two in which K alone fractionalises are "other".
+    Returns "SB" if some element is spontaneously broken, "SPT" for a symmetry-protected topological
+    phase, or else "trivial", "gapless" or "unresolved". Under z2xz2t, "SPT" is the cluster state's
+    phase, and the two in which K alone acts projectively are "other".
     """
     whole = infinite_part(state)
     if symmetry is None and state.parent:

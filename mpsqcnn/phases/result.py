@@ -18,20 +18,24 @@ _QUOTED = 2  # invariants in a sentence
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Phase:
-    """What `identify` found. Printed, it says so in a few sentences. What does not apply is None.
+    """The phase of a ground state, as `identify` returns it. It prints as a few sentences.
 
-    - `label`: SB, trivial, SPT, gapless or unresolved. Order that is also topological is SB.
-    - `name`: short, and the same throughout a phase.
+    - `label`: SB (symmetry-broken), trivial, SPT (symmetry-protected topological), gapless or
+      unresolved. Order that is also topological is SB.
+    - `name`: a short one such as "ferromagnet", the same throughout a phase.
     - `degeneracy`: the number of ground states of the infinite chain that symmetries relate.
     - `broken`: one broken operation of each kind, in words.
-    - `order_parameter`: the value of the shortest local one, an operator of norm 1. It is
-      `order_operator` in words, and `order_matrices` for each start in the state's cell.
-    - `invariants`: of the unbroken symmetries on bond 0, by what each is the phase of. Any but 1
-      makes the state topological.
+    - `order_parameter`: the value of the shortest operator of norm 1 that tells those states apart.
+    - `order_operator`, `order_matrices`: that operator in words, and as a matrix for each starting
+      site of the state's cell.
+    - `invariants`: the phase factors with which the unbroken symmetries act on bond 0, each under a
+      description. Any but 1 makes the state topological.
     - `central_charge`, `central_charge_error`, `luttinger_parameter`: of a gapless chain.
-    - `scaling_length`: the sites up to which it was seen to be gapless.
+    - `scaling_length`: the correlation length, in sites, up to which it was seen to be gapless.
     - `scaling`: (χ, ξ, entropy) for each state that the central charge was fitted to.
     - `note`: why it is unresolved, or what else there is to know.
+
+    What does not apply is None, or empty.
     """
 
     label: str

@@ -12,9 +12,15 @@ _MAX_DRAWN_QUBITS = 128
 
 
 def draw_circuit(circuit: Circuit, axes: Axes | None = None) -> Axes:
-    """Qubit k runs upward along x = k from y = 0, and ends in a cross where it is discarded.
+    """Draw a circuit's diagram, with time running upward.
 
-    Each gate is a bar with a dot on each of its qubits. Without `axes`, a new figure is made.
+    Qubit k runs along x = k from y = 0, and ends in a cross where it is discarded. Each gate is a
+    bar with a dot on each of its qubits.
+
+    - `circuit`: one of up to 128 qubits.
+    - `axes`: where to draw, in place of a new figure.
+
+    Returns the axes.
     """
     instance(Circuit, circuit, ": load_circuit takes a name or a file")
     whole_number("the number of qubits in a drawing", circuit.qubits, 1, _MAX_DRAWN_QUBITS)

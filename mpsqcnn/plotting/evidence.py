@@ -46,12 +46,14 @@ class States(Protocol):
 def plot_entanglement_spectrum(
     study: States, levels: int = 12, bond: int | None = None, *, axes: Axes | None = None
 ) -> Figure:
-    """The lowest levels −ln Λ² along a line, with a marker for each degeneracy.
+    """Plot the lowest levels −ln Λ² along a study's line, with a marker for each degeneracy.
 
     - `study`: from `load_study`, with one swept parameter. Unconverged points are hollow.
     - `levels`: how many at each point. The last multiplet is completed.
     - `bond`: the cut; by default bond 0, or the middle of an open chain.
     - `axes`: where to draw, in place of a new figure.
+
+    Returns the figure.
     """
     if not isinstance(study, States):
         raise InputError(f"expected a study from load_study, got a {type(study).__name__}")
@@ -99,15 +101,17 @@ def plot_correlations(
     scale: str | None = None,
     axes: Axes | None = None,
 ) -> Figure:
-    """The size of ⟨A_i B_{i+r}⟩ against r, with a marker for each sign, and ξ.
+    """Plot the size of ⟨A_i B_{i+r}⟩ against r, with a marker for each sign, and ξ.
 
     - `state`: a state, or the result of `ground_state`.
     - `first`, `second`, `start`, `connected`: as for `correlation_function`.
-    - `distance`: the largest r. By default it is six correlation lengths, from 12 to 300 sites,
-      or half of an open chain.
+    - `distance`: the largest r. By default it is six correlation lengths, from 12 to 300 sites, or
+      half of an open chain.
     - `scale`: "log" or "log-log". By default it is log-log if ξ is over 30 sites, or if the decay
       is straighter so.
     - `axes`: where to draw, in place of a new figure.
+
+    Returns the figure.
     """
     state = checked_state(state.state if isinstance(state, GroundState) else state)
     distances = _distances(state, first, distance)
@@ -186,12 +190,13 @@ def _show_length(
 
 
 def plot_scaling(phase: Phase, *, axes: Axes | None = None) -> Figure:
-    """The entropy against ln ξ for each χ, with the line S = (c/6) ln ξ + constant.
+    """Plot the entropy against ln ξ for each χ, with the fit S = (c/6) ln ξ + constant.
 
     - `phase`: a gapless one, from `identify`.
     - `axes`: where to draw, in place of a new figure.
 
-    The band spans the slopes within the error of c.
+    Returns the figure. Its band spans the slopes within the error of c. The law is that of
+    Pollmann, Mukerjee, Turner and Moore (arXiv:0812.2903).
     """
     instance(Phase, phase, ": pass the result of identify")
     if phase.central_charge is None or not phase.scaling:
@@ -220,11 +225,13 @@ def plot_dispersion(
     domain_walls: bool = True,
     axes: Axes | None = None,
 ) -> Figure:
-    """The lowest excitation against momentum, across the Brillouin zone of the state's period.
+    """Plot the lowest excitation against momentum, across the state's Brillouin zone.
 
     - `found`, `domain_walls`: as for `dispersion`.
     - `points`: the number of momenta. Each is an eigenvalue problem, and can take a second.
     - `axes`: where to draw, in place of a new figure.
+
+    Returns the figure.
     """
     state = instance(GroundState, found, ": pass the result of ground_state").state
     edge = pi / state.period() if isinstance(state, InfiniteMPS) else pi

@@ -19,10 +19,14 @@ def draw(results: Results) -> Figure:
 
 
 def draw_panel(axes: Axes, table: pd.DataFrame, name: str) -> Axes:
-    """Draw one panel of a table from `sweep` into a figure of your own.
+    """Draw one panel of a study's picture into a figure of your own.
 
-    `name` is "phase", a trained network, a column, or on a line "expectations" for all the
-    other circuits. `axes.legend()` lists its curves or colours.
+    - `axes`: where to draw.
+    - `table`: as `sweep` returned it, or the `table` of `load_study`.
+    - `name`: "phase", a trained network, a column, or on a line "expectations" for all the other
+      circuits.
+
+    Returns the axes, whose `legend()` lists the curves or colours.
     """
     if "outline" not in instance(pd.DataFrame, table).attrs:
         raise InputError("draw_panel needs a table as `sweep` returned it")
@@ -46,7 +50,12 @@ def draw_panel(axes: Axes, table: pd.DataFrame, name: str) -> Axes:
 
 
 def learning_curve(network: QCNN) -> Figure:
-    """The loss and the error rate of each restart, on batches before it learned from them."""
+    """Plot the loss and the error rate of each restart against the training step.
+
+    - `network`: from `train`, or a saved one. Each batch was scored before it was learned from.
+
+    Returns the figure.
+    """
     restart, step, _, loss, accuracy = instance(QCNN, network).provenance.curve.T
     with figure_style():
         figure = Figure((5.6, 4))

@@ -88,7 +88,10 @@ _FORMATS = {"png": (b"\x89PNG", {}), "pdf": (b"%PDF", {"CreationDate": None})}
 
 
 def figure_style() -> AbstractContextManager[None]:
-    """A context in which Matplotlib draws as the package's own pictures do."""
+    """The Matplotlib style of the package's own pictures, with Okabe and Ito's colours.
+
+    Returns a context manager, for `with figure_style():`.
+    """
     return mpl.rc_context(_SETTINGS)
 
 
@@ -125,7 +128,12 @@ def phase_colours(labels: Iterable[str], names: Iterable[str]) -> dict[str, str]
 
 
 def save_picture(figure: Figure, stem: PathLike, pdf: bool = False) -> None:
-    """Write STEM.png, and STEM.pdf if asked. An earlier picture that differs is moved aside."""
+    """Save a figure. An earlier picture of that name is moved aside if it differs.
+
+    - `figure`: a Matplotlib figure.
+    - `stem`: the path without its ending; ".png" is added.
+    - `pdf`: whether to write a PDF too.
+    """
     instance(Figure, figure)
     with figure_style():
         for kind in ("png", "pdf") if flag("pdf", pdf) else ("png",):

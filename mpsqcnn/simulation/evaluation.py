@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from math import lcm
-from typing import Any
 
 import numpy as np
 
@@ -20,14 +19,16 @@ _PRINTED = 8  # probabilities, which fill a line
 
 
 @dataclass(frozen=True, eq=False)
-class Output:
-    """A circuit's probabilities or expectation value, and how they were found.
+class Output[Value: float | Array = Array]:
+    """What `Circuit.evaluate` returns: a circuit's output on a state, and how it was found.
 
-    `error` estimates the truncation's effect on each number, and is 0 if nothing was truncated.
-    `bond` is the largest of the evolved observable or state, if there was one.
+    - `value`: an array of probabilities, or for an expectation value one number.
+    - `error`: an estimate of the truncation's effect on each number; 0 if nothing was truncated.
+    - `method`: the route that was taken.
+    - `bond`: the largest bond dimension of the evolved observable or state, if there was one.
     """
 
-    value: Any
+    value: Value
     error: float
     method: str
     bond: int | None

@@ -20,10 +20,11 @@ from mpsqcnn.simulation.readout import Readout, label_probabilities, product_of_
 
 @dataclass(frozen=True)
 class DeviceNoise:
-    """The errors of a device.
+    """The errors of a quantum device, for the `noise` argument of a circuit's methods.
 
-    After each gate, its qubits are replaced by the maximally mixed state with probability
-    `depolarising`. Each measured bit is flipped with probability `readout`.
+    - `depolarising`: the probability that, after a gate, its qubits are replaced by the maximally
+      mixed state.
+    - `readout`: the probability that a measured bit is flipped.
     """
 
     depolarising: float = 0.0

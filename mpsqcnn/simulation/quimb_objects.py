@@ -12,8 +12,13 @@ from mpsqcnn.states.finite import FiniteMPS
 from mpsqcnn.states.mps import MPS, checked_state
 
 
-def from_quimb(mps: Any) -> FiniteMPS:
-    """A finite quimb `MatrixProductState` with open ends, and one tensor on each site."""
+def from_quimb(mps: qtn.MatrixProductState) -> FiniteMPS:
+    """Import a state from quimb (Gray, doi:10.21105/joss.00819).
+
+    - `mps`: a `MatrixProductState` with open ends, and one tensor on each site.
+
+    Returns the same state, normalised, as a `FiniteMPS` of spins.
+    """
     if not isinstance(mps, qtn.MatrixProductState):
         raise InputError(f"expected a quimb MatrixProductState, got {type(mps).__name__}")
     if mps.num_tensors != mps.L:
@@ -35,11 +40,19 @@ def from_quimb(mps: Any) -> FiniteMPS:
     return FiniteMPS(tensors)
 
 
-def to_quimb(state: MPS, sites: int | None = None, start: int | None = None) -> Any:
-    """A window of `sites` sites as a quimb MPS, or else a whole finite state.
+def to_quimb(
+    state: MPS, sites: int | None = None, start: int | None = None
+) -> qtn.MatrixProductState:
+    """Export a state, or a window of it, to quimb (Gray, doi:10.21105/joss.00819).
 
-    A window has one more site at each end, of dimension χ, that stands exactly for the rest of
-    the chain on that side. Its site k + 1 is the chain's site `start` + k.
+    - `state`: infinite, or an open chain.
+    - `sites`: the number of sites in the window. Without it, a whole open chain is exported.
+    - `start`: the window's first site. By default it is 0, or on an open chain so that the window
+      is centred.
+
+    Returns a `MatrixProductState`. A window has one more site at each end, of dimension χ, that
+    stands exactly for the rest of the chain on that side. So its site k + 1 is the chain's site
+    `start` + k.
     """
     if sites is not None:
         return quimb_window(checked_state(state).window(sites, start))

@@ -7,9 +7,12 @@ from mpsqcnn._support.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class WindowBatch:
-    """`tensors[sample, site]` is (left, physical, right), with both outer bonds open.
+    """The same few sites of many states, in one array, as `noisy_states` returns them.
 
-    As in `MPS.window`, the open bonds stand exactly for the rest of each chain.
+    - `tensors`: of shape (sample, site, left, physical, right). The two outer bonds of each sample
+      are open, and stand exactly for the rest of its chain.
+
+    `expectation_value`, `correlation_function` and `string_order` take it in place of a state.
     """
 
     tensors: Array
@@ -19,10 +22,12 @@ class WindowBatch:
 
     @property
     def sites(self) -> int:
+        """The number of sites in each window."""
         return self.tensors.shape[1]
 
     @property
     def dim(self) -> int:
+        """The number of levels of a site."""
         return self.tensors.shape[3]
 
     def __repr__(self) -> str:

@@ -20,13 +20,22 @@ _PARENT_FIELDS = "span", "has_tails", "finite"
 
 
 def save_state(state: MPS, path: PathLike) -> None:
-    """Write a state, with its sites and its Hamiltonian, to a versioned .npz of plain arrays."""
+    """Write a state, with its sites and its Hamiltonian, to a file that `load_state` reads.
+
+    - `state`: infinite, or an open chain.
+    - `path`: the file, a versioned .npz of plain arrays.
+    """
     record, arrays = pack_state(checked_state(state), "state")
     archive.write(path, "state", {"state": record}, arrays)
 
 
 def load_state(path: PathLike) -> InfiniteMPS | FiniteMPS:
-    """Read a file from `save_state`, or the state in one of a study's stored points."""
+    """Read a state from a file.
+
+    - `path`: a file from `save_state`, or one of a study's stored points.
+
+    Returns the state, which knows its Hamiltonian if the saved one did.
+    """
     with archive.reading(path, "state", "point") as (header, arrays):
         return unpack_state(header["state"], arrays, "state")
 

@@ -18,9 +18,14 @@ from mpsqcnn.states.mps import MPS, checked_chain, checked_sites, not_a_state
 
 
 class FiniteMPS(MPS):
-    """A state of an open chain, from (left, physical, right) tensors in any gauge and norm.
+    """A matrix product state of an open chain. It is normalised and put into canonical form.
 
-    `sites` is as for `Hamiltonian`; by default, spins.
+    - `tensors`: one (left, physical, right) array for each site, in any gauge and norm. The two
+      outer bonds have dimension 1.
+    - `sites`: their kinds, as for `Hamiltonian`; by default, spins.
+
+    The attribute `tensors` is right-canonical. Bond i is on the left of site i. Where a method's
+    `start` or `bond` is left out, it takes the middle of the chain.
     """
 
     def __init__(self, tensors: Iterable[ArrayLike], sites: GivenSites | None = None) -> None:
@@ -46,6 +51,7 @@ class FiniteMPS(MPS):
 
     @property
     def length(self) -> int:
+        """The number of sites."""
         return len(self.tensors)
 
     @cached_property

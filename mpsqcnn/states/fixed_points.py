@@ -35,10 +35,13 @@ _TENSORS: dict[str, Callable[[], list[Array]]] = {
 
 
 def fixed_point(name: str) -> InfiniteMPS:
-    """An exact state by name.
+    """An exactly known state of the infinite chain.
 
-    `ghz`, `up` (|0…0⟩), `plus` (|+…+⟩), `cluster` (ZXZ = −1, as in training), `cluster-plus`
-    (ZXZ = +1), `singlets` (on sites 0 and 1, 2 and 3, …) or `aklt` (spin 1).
+    - `name`: "ghz", "up" (|0…0⟩), "plus" (|+…+⟩), "cluster" (ZXZ = −1), "cluster-plus" (ZXZ = +1),
+      "singlets" (on sites 0 and 1, 2 and 3, …) or "aklt" (spin 1).
+
+    Returns an `InfiniteMPS`. The networks of arXiv:2211.11786 learn from "ghz", "plus" and
+    "cluster".
     """
     return _built(choose("fixed point", name, _TENSORS))
 

@@ -28,15 +28,18 @@ _SHORT = 6  # sites: no state with a shorter ξ is taken for a critical one
 
 
 class InfiniteMPS(MPS):
-    """The state … A B A B …, from one unit cell of (left, physical, right) tensors.
+    """A matrix product state … A B A B … of the infinite chain. It is put into canonical form.
 
-    The tensors may have any gauge and norm. Non-injective ones, such as GHZ's, give a cat state
-    with equal weight on each of its `branches`.
+    - `tensors`: one (left, physical, right) array for each site of the unit cell, in any gauge and
+      norm. Non-injective ones, such as GHZ's, give a cat state with equal weight on each of its
+      `branches`.
+    - `accuracy`: the infidelity per site between these tensors and the state that they stand for: 0
+      for exact tensors, and 1 if nothing can be concluded from them. By default it is estimated
+      from the smallest Schmidt value and the digits of the entries.
+    - `sites`: their kinds, as for `Hamiltonian`; by default, spins.
 
-    `accuracy` is the infidelity per site between these tensors and the state that they stand
-    for: 0 for exact tensors, and 1 if nothing can be concluded from them. If it is not given, it is
-    estimated from the smallest Schmidt value and the digits of the entries. `sites` is as for
-    `Hamiltonian`; by default, spins.
+    The attribute `tensors` is right-canonical. Bond i is on the left of site i. Where a method's
+    `start` or `bond` is left out, it is 0.
 
     >>> ghz = InfiniteMPS([[[[1, 0], [0, 0]], [[0, 0], [0, 1]]]])
     >>> len(ghz.branches), round(ghz.entropy(), 6)
@@ -65,7 +68,7 @@ class InfiniteMPS(MPS):
         sites: GivenSites = "spin",
         parent: MPO | None = None,
     ) -> Self:
-        """Skip the canonicalisation, for tensors that have been through it."""
+        # Skips the canonicalisation, for tensors that have been through it.
         state = cls.__new__(cls)
         state._assemble(branches, accuracy, checked_sites(sites, branches[0].tensors, ring=True))
         state.parent = parent
@@ -139,9 +142,10 @@ class InfiniteMPS(MPS):
         return 0 if start is None else whole_number("a site", start, -MAX_LENGTH, MAX_LENGTH)
 
     def correlation_length(self, tolerance: float = 1e-8) -> float:
-        """ξ in sites, from the transfer matrix's second eigenvalue. Infinite for a cat state.
+        """The correlation length ξ of these tensors, in sites. It is infinite for a cat state.
 
-        That eigenvalue is found to a relative `tolerance`, and a loose one can be far quicker.
+        It comes from the transfer matrix's second eigenvalue, which is found to a relative
+        `tolerance`. A loose one can be far quicker.
         """
         if len(self.canonical) > 1:
             return inf
@@ -194,7 +198,7 @@ class InfiniteMPS(MPS):
         return InfiniteMPS(self.branches[0].cut(chi).tensors, None, self.sites).branches[0]
 
     def with_accuracy(self, accuracy: float) -> InfiniteMPS:
-        """The same state, with another stated accuracy."""
+        """The same state, with `accuracy` as its stated infidelity per site."""
         return self.from_branches(self.canonical, min(accuracy, 1.0), self.sites, self.parent)
 
     def with_cell(self, multiple_of: int) -> InfiniteMPS:

@@ -52,7 +52,7 @@ class MPS(ABC):
         """The shortest run of `sites` that repeats."""
 
     def symmetries(self) -> SymmetryGroup | None:
-        """Those of the Hamiltonian that the solver found this state for, or else None.
+        """The symmetries of the Hamiltonian that the solver found this state for, or else None.
 
         The state itself need not have them all.
         """
@@ -65,19 +65,22 @@ class MPS(ABC):
 
     @abstractmethod
     def locate(self, sites: int, start: int | None = None) -> int:
-        """The first of `sites` adjacent sites, checked to lie on the chain."""
+        """The first of `sites` adjacent sites: `start` or its default, if they fit the chain."""
 
     @abstractmethod
     def transformed(self, element: Element) -> MPS:
-        """The image of the state under one element of a symmetry."""
+        """The image of the state under `element`, one of a symmetry's `elements`."""
 
     def segment(self, sites: int, start: int | None = None) -> list[Array]:
-        """The right-canonical tensors of adjacent sites."""
+        """The right-canonical tensors B of `sites` adjacent sites, from site `start` on."""
         first = self.locate(whole_number("the number of sites", sites, 1, MAX_LENGTH), start)
         return [self.tensors[site % len(self.tensors)] for site in range(first, first + sites)]
 
     def window(self, sites: int, start: int | None = None) -> list[Array]:
-        """Λ·B … B. Its two open bonds stand exactly for the rest of the chain."""
+        """The tensors Λ·B, B, …, B of `sites` adjacent sites, from site `start` on.
+
+        Their two open bonds stand exactly for the rest of the chain.
+        """
         first, *rest = self.segment(sites, start)
         return [self.schmidt_values(self.locate(sites, start))[:, None, None] * first, *rest]
 
@@ -96,19 +99,22 @@ class MPS(ABC):
         return padded_stack(self.tensors, self.chi)
 
     def schmidt_values(self, bond: int | None = None) -> Array:
-        """Λ on one bond, largest first, with tr Λ² = 1."""
+        """The Schmidt values Λ of the cut at `bond`, largest first, with tr Λ² = 1."""
         return self._schmidt[self.locate(0, bond) % len(self._schmidt)]
 
     def entanglement_spectrum(self, bond: int | None = None) -> Array:
-        """−ln Λ², lowest first."""
+        """The levels −ln Λ² of the cut at `bond`, lowest first."""
         return -2 * np.log(self.schmidt_values(bond)) + 0.0
 
     def entropy(self, bond: int | None = None) -> float:
-        """The von Neumann entropy −tr Λ² ln Λ² of one cut."""
+        """The entanglement entropy −tr Λ² ln Λ² of the cut at `bond`."""
         return float(self.schmidt_values(bond) ** 2 @ self.entanglement_spectrum(bond))
 
     def density_matrix(self, sites: int, start: int | None = None) -> Array:
-        """The reduced density matrix of adjacent sites, the first as most significant digit."""
+        """The reduced density matrix of `sites` adjacent sites, from site `start` on.
+
+        The first site is the most significant digit of its index. It may have 4,096 rows.
+        """
         first = self.locate(whole_number("the number of sites", sites, 1, MAX_LENGTH), start)
         rows = np.cumprod([max(site.dim, 2.0) for site in along(self.pattern, first, 13)])
         most = int(np.count_nonzero(rows <= MAX_DENSITY_MATRIX))

@@ -40,7 +40,13 @@ class Index(NamedTuple):
 
 
 def plot(folder: PathLike, pdf: bool = False) -> Figure:
-    """Redraw phase-diagram.png in a finished study's folder, from its table alone."""
+    """Redraw phase-diagram.png in a finished study's folder, from its tables alone.
+
+    - `folder`: the one that the study wrote.
+    - `pdf`: whether to write phase-diagram.pdf too.
+
+    Returns the figure.
+    """
     folder = as_path(folder)
     index = read_index(folder)
     wanted = check_folder(folder, refined=False, pdf=pdf)

@@ -19,10 +19,12 @@ from mpsqcnn.study.summary import summary
 
 
 class StoredStudy:
-    """What `load_study` returns. Printed, it lists the points, the phases and the transitions.
+    """A finished study, as `load_study` reads it from its `folder`.
 
     - `table`: one row for each point, as `sweep` returned it.
     - `transitions`: one row for each that was located; empty if the study was not refined.
+
+    Printed, it lists the points, the phases and the transitions.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -40,7 +42,7 @@ class StoredStudy:
         is_aside = place.parent.name == "earlier" and not (place / "points").is_dir()
         self._store = Store(place.parents[1] if is_aside else place, create=False)
 
-    def state(self, row: int | pd.Series[Any] | Mapping[str, Any]) -> MPS:
+    def state(self, row: int | pd.Series[Any] | Mapping[str, float]) -> MPS:
         """The ground state of one point, which knows its Hamiltonian.
 
         - `row`: the number of a row of `table`, a row itself, or a dict of the swept parameters.
@@ -98,7 +100,9 @@ class StoredStudy:
 
 
 def load_study(folder: PathLike) -> StoredStudy:
-    """Open the folder that a study wrote, without computing or changing anything.
+    """Open a finished study, without computing or changing anything.
+
+    - `folder`: the one that the study wrote.
 
     Returns a `StoredStudy`, with the study's `table`, its `transitions` and each row's `state`.
     """

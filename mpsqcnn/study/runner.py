@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from itertools import count
 from math import inf, isnan, nan
-from typing import Any
+from typing import TypedDict, Unpack
 
 import pandas as pd
 
@@ -39,8 +39,18 @@ from mpsqcnn.study.transitions import transition_table
 _Measured = str | Callable[[MPS], complex]
 
 
+class SweepOptions(TypedDict, total=False):
+    """The keyword arguments of `sweep`."""
+
+    workers: int | None
+    scheduler: str | None
+    shard: str | None
+    pdf: bool
+    progress: bool
+
+
 def sweep(
-    study: Mapping[str, Any] | PathLike,
+    study: Mapping[str, object] | PathLike,
     out: PathLike | None = None,
     *,
     workers: int | None = None,
@@ -49,17 +59,21 @@ def sweep(
     pdf: bool = False,
     progress: bool = False,
 ) -> pd.DataFrame:
-    """Solve and measure each point of a study: a TOML file, or a dict with the same keys.
+    """Compute a phase diagram: solve, name and measure the ground state at each point of a grid.
 
-    With `out`, the points are stored there as they finish, so that running again resumes, and
-    results.csv and phase-diagram.png are written at the end. Refined transitions are in
-    transitions.csv, and in the table's `attrs["transitions"]`. Earlier results that differ move
-    to `out`/earlier, and a file that the package did not write is never touched.
-    `attrs["symmetries"]` says in words which symmetries all points have in common.
-    `load_study` reads the folder back, with each row's state.
+    - `study`: a TOML file, or a dict with the same keys. The manual's "Your own model" lists them.
+    - `out`: a folder for results.csv, phase-diagram.png and, with `refine`, transitions.csv. Points
+      are stored there as they finish, so running again resumes, and `load_study` reads it back.
+      Earlier results that differ move to `out`/earlier, and a file that the package did not write
+      is never touched.
+    - `workers`: the number of processes; by default one for each core.
+    - `scheduler`: the address of a Dask scheduler to run on.
+    - `shard`: "I/N" solves only every N-th point, and leaves the table to a last run without it.
+    - `pdf`: whether to write the picture as a PDF too.
+    - `progress`: whether to show a progress bar.
 
-    `scheduler` is the address of a Dask scheduler to run on. `shard="I/N"` solves only every
-    N-th point, and leaves the table to a last run without it.
+    Returns the table, with a row for each point. Its `attrs["transitions"]` holds the located
+    transitions, and `attrs["symmetries"]` says in words which symmetries all points share.
     """
     plan = Study(study)
     points = plan.grid.points if shard is None else _shard(plan.grid.points, shard, out)
@@ -89,9 +103,20 @@ def phase_diagram(
     networks: Sequence[Circuit | PathLike] | None = None,
     measurements: Sequence[_Measured] | Mapping[str, _Measured] = (),
     refine: float | None = None,
-    **options: Any,
+    **options: Unpack[SweepOptions],
 ) -> pd.DataFrame:
-    """`sweep` along a built-in model's own path. The other options are those of `sweep`."""
+    """Compute a built-in model's phase diagram, over its usual range of parameters.
+
+    - `model`: its name, as for `model`. The default is the triangle of arXiv:2211.11786.
+    - `points`: the number of points along each swept direction; by default the model's own.
+    - `networks`: circuits, shipped names or files; by default a shipped one that suits the model.
+    - `measurements`: calls such as "entropy(1)", or functions of the state. A dict names their
+      columns.
+    - `refine`: the tolerance to which transitions are located; by default they are not.
+    - `out`, `options`: as for `sweep`.
+
+    Returns the table, as `sweep` does.
+    """
     found = MODELS[choose("model", model, MODELS)]
     extras = {"networks": networks, "measurements": measurements, "refine": refine}
     return sweep({"model": found.name, **model_sweep(found, points), **extras}, out, **options)

@@ -113,7 +113,10 @@ class Run[State: (UniformMPS, OpenMPS)]:
 
 
 class Algorithm(ABC):
-    """A way to lower a state's energy. `first & second` runs one and then the other."""
+    """The base class of `DMRG`, `VUMPS` and `TeNPyDMRG`: a way to lower a state's energy.
+
+    Pass one to `ground_state` as its `algorithm`. `first & second` runs one and then the other.
+    """
 
     needs_infinite_chain = False
 

@@ -31,8 +31,9 @@ _MOST_UPDATES = 4000  # of iDMRG, in which a chain outgrows correlations of some
 class DMRG(Algorithm):
     """Two-site DMRG on an open chain, and iDMRG on an infinite one (White, PRL 69, 2863).
 
-    χ doubles whenever it is reached. With `chi`, it stops at that χ and without waiting for
-    convergence, to hand over to the next algorithm in a chain.
+    - `chi`: a bond dimension at which to stop, without waiting for convergence, and hand over to
+      the next algorithm, as in `DMRG(16) & VUMPS()`. By default χ doubles whenever it is reached,
+      up to `chi_max`.
     """
 
     chi: int | None = None

@@ -11,7 +11,8 @@ from mpsqcnn.groundstate.blocks.states import OpenMPS, UniformMPS
 class TeNPyDMRG(Algorithm):
     """TeNPy's `TwoSiteDMRGEngine` as it comes, with its own tensors, mixer and stopping rule.
 
-    It is slower, and finishes a start with none of our numerics, so it can check the others.
+    It is slower, and finishes a start with none of our numerics, so it can check the others. See
+    Hauschild et al., doi:10.21468/SciPostPhysCodeb.41.
     """
 
     def improve[State: (UniformMPS, OpenMPS)](self, run: Run[State], goal: Goal) -> Outcome:

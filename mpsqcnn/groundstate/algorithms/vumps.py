@@ -29,10 +29,12 @@ _MOST_STAGES = 30  # a χ that has not come to rest by then is going up and down
 
 @dataclass(frozen=True)
 class VUMPS(Algorithm):
-    """Minimises the energy of an infinite MPS in exact environments (arXiv:1701.07035).
+    """The variational uniform MPS algorithm (Zauner-Stauber et al., arXiv:1701.07035).
 
-    It stops on the norm of the gradient. Between stages, a two-site update picks the new states of
-    each bond. `chi` is as for `DMRG`.
+    It minimises the energy of an infinite MPS directly, and stops when the gradient is small.
+    Between stages, a two-site update raises the bond dimension.
+
+    - `chi`: as for `DMRG`.
     """
 
     chi: int | None = None

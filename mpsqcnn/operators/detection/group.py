@@ -45,15 +45,16 @@ class Operation(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SymmetryGroup:
-    """All that leaves a Hamiltonian as it is. Printed, it says so in words.
+    """The symmetries of a Hamiltonian, as `Hamiltonian.symmetries` finds them.
 
     - `charges`: a basis of the conserved sums Σ_i q_i, each as the matrices q_i of one period.
     - `elements`: one on-site operation from each connected component, unitary or anti-unitary.
     - `spatial`: translations and reflections that generate the rest, with their on-site parts.
     - `complete`: false if the group was too large, or too hard, to be counted to its end.
+    - `words`: a description of the group, which is what it prints as.
 
-    On-site operations repeat every two sites, or every four or six if that gives more of them.
-    In a mixed cell, that is rounded up to whole cells.
+    On-site operations repeat every two sites, or every four or six if that gives more of them. In a
+    mixed cell, that is rounded up to whole cells.
     """
 
     charges: tuple[tuple[Array, ...], ...]
