@@ -14,6 +14,9 @@ from mpsqcnn.states.bulk import SHORTEST_CHAIN
 from mpsqcnn.study.grid import Grid, Triangle, is_swept
 from mpsqcnn.study.measurements import Evaluation
 
+# TOML gives a line at the end of a file to the last table. No parameter or term has these names.
+_TOP_LEVEL = "refine", "measurements", "networks", "symmetry", "known_transitions", "title"
+
 
 def _by_name(given: Any) -> Any:
     """A list of measurements stands for a table in which each is named by its own text.
@@ -72,6 +75,12 @@ class StudyFile(Table):
 
     def grid(self, model: Model | None) -> Grid:
         """What the file sweeps, or else the built-in model's own path."""
+        for table, keys in (("parameters", self.parameters), ("terms", self.terms or {})):
+            if strayed := [key for key in keys if key.strip().lower() in _TOP_LEVEL]:
+                raise InputError(
+                    f"{strayed[0]!r} stands under [{table}], but it is a key of the study itself: "
+                    "move it to the top of the file, above the first [table]"
+                )
         if not model or self.triangle or any(map(is_swept, self.parameters.values())):
             return Grid(self.parameters, self.triangle)
         usual = StudyFile.checked(model_sweep(model, None))

@@ -85,6 +85,8 @@ def test_known_transitions_are_drawn_only_where_they_hold():
         ({"measurements": ["ti_order(10)"]}, "take 8 or 12"),
         ({"measurements": ["string_order(Z)"]}, "missing a required argument"),
         ({"measurements": {"energy": "entropy"}}, "cannot be named 'energy'"),
+        ({"parameters": {"lam": [0, 1], "refine": 0.01}}, "'refine' stands under .parameters."),
+        ({"terms": {"ZZ": "lam", "measurements": ["entropy"]}}, "above the first"),
         ({"networks": ["time-reversal-9"]}, "unknown network"),
     ],
 )
