@@ -108,7 +108,7 @@ def phase_diagram(
     """Compute a built-in model's phase diagram, over its usual range of parameters.
 
     - `model`: its name, as for `model`. The default is the triangle of arXiv:2211.11786.
-    - `points`: the number of points along each swept direction; by default the model's own.
+    - `points`: the number of points on its line or triangle; by default the model's own.
     - `networks`: circuits, shipped names or files; by default a shipped one that suits the model.
     - `measurements`: calls such as "entropy(1)", or functions of the state. A dict names their
       columns.
