@@ -28,7 +28,6 @@ LIBRARY_DOORS = {
     ("Site", "origin"),  # TeNPy's description of a site
     ("StoredStudy.state", "row"),  # a pandas row, whose cells have mixed types
 }
-UNKNOWABLE = {("Circuit.evaluate", "return")}  # in the overload for a quantity chosen at run time
 
 
 def blocks(page, language):
@@ -110,7 +109,7 @@ def test_signatures_have_real_types(name):
         for variant in (thing, *get_overloads(thing))
         for part in vague_types(variant)
     }
-    assert not vague - LIBRARY_DOORS - UNKNOWABLE
+    assert not vague - LIBRARY_DOORS
 
 
 @pytest.mark.parametrize("name", ["ground_state", "sweep", "Circuit.evaluate"])

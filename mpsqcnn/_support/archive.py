@@ -22,6 +22,7 @@ FORMAT_VERSIONS = {
     "study": 4,
     "search": 1,
     "ground-states": 1,
+    "dataset": 1,
 }
 MAX_BYTES = 4 * 2**30
 

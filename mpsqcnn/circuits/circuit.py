@@ -197,7 +197,7 @@ class Circuit:
     @overload
     def evaluate(
         self, state: MPS, quantity: str, **options: Unpack[EvaluationOptions]
-    ) -> Output[Any]: ...
+    ) -> Output[float | Array]: ...
     def evaluate(
         self,
         state: MPS,

@@ -22,10 +22,11 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """Levels of `depth` brick layers, each followed by discarding every other qubit.
+    """Where the gates of a QCNN on a power of two `qubits` are (arXiv:2211.11786).
 
-    When two qubits remain, one last gate acts on them and both are measured. A `uniform` layout
-    shares one gate across each layer.
+    Each level has `depth` brick layers, after which every other qubit is pooled: no further gate
+    acts on it. When two qubits remain, one last gate acts on them. A `uniform` layout shares one
+    gate across each layer.
     """
 
     qubits: int = 8

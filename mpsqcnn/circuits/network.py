@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from mpsqcnn._support import archive
 from mpsqcnn._support.arrays import Array, frozen
 from mpsqcnn._support.errors import InputError, choose, finite_array, instance
 from mpsqcnn._support.files import PathLike, as_path, saving, starts_with
-from mpsqcnn.circuits.circuit import Circuit
+from mpsqcnn.circuits.circuit import Circuit, EvaluationOptions
 from mpsqcnn.circuits.gates import SWAP, gates_from_parameters, parameters_from_gates
 from mpsqcnn.circuits.layout import MAX_LAYOUT_QUBITS, Layout
 from mpsqcnn.circuits.shots import UNRESOLVED, Vote, leaders
@@ -58,6 +58,7 @@ class QCNN(Circuit):
     - `parameters`: row r gives the gate exp(−(i/2) Σ θ_ab P_a⊗P_b), in the order IX, IY, …, ZZ.
     - `symmetry`, `spin`: as for `Circuit`.
     - `labels`: without a decoder, the names of the bit strings 00, 01, 10 and 11.
+    - `provenance`: how it was made.
     - `decoder`: (bit strings, labels), each bit string's weights, which sum to 1.
     - `readout`: the qubits that a decoder reads; by default the last live ones.
 
@@ -98,8 +99,8 @@ class QCNN(Circuit):
             layout.qubits, gates, readout, None, symmetry, decoder=decoder, labels=labels, spin=spin
         )
 
-    def predict(self, state: MPS, **options: Any) -> str:
-        """The label of the largest probability. The options are those of `evaluate`.
+    def predict(self, state: MPS, **options: Unpack[EvaluationOptions]) -> str:
+        """The likeliest label for a `state`. The `options` are those of `evaluate`.
 
         It is "unresolved" where the network cannot know: on a gapless state, on one with a period
         that it was not trained for, and after a tie. A state is refused if its Hamiltonian is
@@ -108,13 +109,18 @@ class QCNN(Circuit):
         require_symmetry(checked_state(state).parent, self.symmetry, "the network")
         return self._if_known(self.winner(self.evaluate(state, **options)), state)
 
-    def vote(self, state: MPS, shots: int, seed: int = 0, **options: Any) -> Vote:
-        """The `Vote` of `shots` measurements. It abstains and refuses as `predict` does."""
+    def vote(
+        self, state: MPS, shots: int, seed: int = 0, **options: Unpack[EvaluationOptions]
+    ) -> Vote:
+        """The `Vote` of `shots` measurements on a `state`, simulated from this `seed`.
+
+        It abstains, refuses and takes `options` as `predict` does.
+        """
         require_symmetry(checked_state(state).parent, self.symmetry, "the network")
         vote = super().vote(state, shots, seed, **options)
         return replace(vote, label=self._if_known(vote.label, state))
 
-    def winner(self, output: Output) -> str:
+    def winner(self, output: Output[Array]) -> str:
         # The label that leads by more than the output's error.
         (leading,) = np.nonzero(leaders(output.value, output.error))
         return self.labels[leading[0]] if len(leading) == 1 else UNRESOLVED
@@ -137,7 +143,10 @@ class QCNN(Circuit):
         uniform: bool = False,
         symmetry: str | Symmetry | None = None,
     ) -> QCNN:
-        """The paper's layout, its size read from the shape: (17, 15) gives 8 qubits."""
+        """The paper's network with these `parameters`: a shape of (17, 15) gives 8 qubits.
+
+        `depth` and `uniform` are as for `Layout`, and `symmetry` as for `Circuit`.
+        """
         shape = finite_array("parameters", parameters).shape
         sizes = []
         for power in range(1, MAX_LAYOUT_QUBITS.bit_length()):
@@ -149,7 +158,7 @@ class QCNN(Circuit):
 
     @classmethod
     def pretrained(cls, name: str) -> QCNN:
-        """One of the networks in `shipped_networks()`."""
+        """The shipped network of this `name`, one of `shipped_networks()`."""
         return cls.load(_SHIPPED / f"{choose('network', name, shipped_networks())}.npz")
 
     def grow(self) -> QCNN:
@@ -188,7 +197,7 @@ class QCNN(Circuit):
     def save(self, path: PathLike) -> None:
         """Write a versioned .npz file of plain arrays, with the command and seed that made it.
 
-        A path that ends in .npy gets the bare parameters instead, one row for each gate.
+        A `path` that ends in .npy gets the bare parameters instead, one row for each gate.
         """
         if as_path(path).suffix.lower() == ".npy":
             if self.has_decoder:
@@ -230,7 +239,7 @@ class QCNN(Circuit):
 
     @classmethod
     def load(cls, path: PathLike) -> QCNN:
-        """Read a file from `save`, or a bare .npy array of parameters in the paper's layout."""
+        """The network at `path`: a file from `save`, or a bare .npy array of parameters."""
         if as_path(path).suffix.lower() == ".npy":
             with Path(path).open("rb") as file:
                 try:

@@ -49,7 +49,9 @@ def leading_strings(
         raise InputError(f"strings are listed for up to {MAX_WIDTH} qubits, not {cone.width}")
     weights = np.tensordot(cone.readout.mixing[0], pauli_weights(cone), 1)
     if circuit.symmetry:
-        images = [_image(weights, g, cone.first, per_site) for g in circuit.symmetry.elements]
+        images = [
+            weights_image(weights, g, cone.first, per_site) for g in circuit.symmetry.elements
+        ]
         weights = np.mean(images, axis=0)
     weights.flat[0] = 0
     heaviest = np.argsort(-abs(weights), axis=None, kind="stable")[
@@ -63,7 +65,7 @@ def leading_strings(
     return found
 
 
-def _image(weights: Array, element: Element, first: int, per_site: int) -> Array:
+def weights_image(weights: Array, element: Element, first: int, per_site: int) -> Array:
     """The Pauli weights of g O g⁻¹, on the qubits from `first`."""
     strings, element = pauli_strings(per_site), on_qubits(element)
     image = weights.reshape([len(strings)] * (weights.ndim // per_site))

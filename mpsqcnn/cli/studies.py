@@ -101,7 +101,9 @@ def _summarise(table: pd.DataFrame, out: Path, shard: str | None) -> None:
     print(summary(table))
     if shard is None:
         print("symmetries common to all points:", indent(table.attrs["symmetries"], "  "), sep="\n")
-        print(f"wrote {out / 'results.csv'} and {out / 'phase-diagram.png'}")
+        tables = ["results.csv", *["transitions.csv"] * ("transitions" in table.attrs)]
+        listed = ", ".join(str(out / name) for name in tables)
+        print(f"wrote {listed} and {out / 'phase-diagram.png'}")
     else:
         print(f"stored them in {out}; a last run without --shard gathers the table")
     if len(errors := table["error"][table["error"] != ""]):

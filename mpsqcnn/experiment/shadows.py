@@ -14,7 +14,7 @@ from mpsqcnn.operators.sites import as_sites
 from mpsqcnn.operators.strings import Operators
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.order.string_tables import string_of
-from mpsqcnn.order.swaps import _time_reversal
+from mpsqcnn.order.swaps import reversal_of
 
 MAX_OUTCOMES = 10**9  # snapshots times qubits
 
@@ -53,8 +53,9 @@ class Shadows:
         start: int = 0,
         step: int | None = 2,
     ) -> Estimate:
-        """⟨left · bulk bulk … · right⟩ on `length` qubits in all, as `mq.string_order` has it.
+        """⟨`left` · `bulk` bulk … · `right`⟩ on `length` qubits in all, as in `mq.string_order`.
 
+        The windows begin at `start`, and `step` apart.
         Each qubit that it acts on triples the snapshots that it takes.
         """
         string = string_of(left, bulk, right, as_sites("spin-1/2"))
@@ -67,7 +68,8 @@ class Shadows:
     def partial_reflection(self, length: int, start: int = 0, step: int | None = 2) -> Estimate:
         """tr(ρR)/√P on an even `length` of up to 16 qubits (Elben et al., arXiv:1906.05011).
 
-        R reverses the window, and P is the mean purity of its two halves.
+        R reverses the window, and P is the mean purity of its two halves. The windows begin at
+        `start`, and `step` apart.
         """
         starts = self._starts(_even(length, 2 * MAX_WINDOW), start, step)
         return shadow_order.reflection_estimate(self.encoded, starts, length)
@@ -82,12 +84,12 @@ class Shadows:
         """tr(ρ u ρ^{T₁} u†)/P^{3/2} on an even `length` of up to 8 qubits (arXiv:1906.05011).
 
         The `symmetry` is u·K. The transpose and u act on the first half, and P is the mean purity
-        of the two halves.
+        of the two halves. The windows begin at `start`, and `step` apart.
         """
         starts, group = self._starts(_even(length, MAX_WINDOW), start, step), as_symmetry(symmetry)
         if len(starts) > 1 and starts.step % group.period:
             raise InputError(f"step must be a multiple of the symmetry's period, {group.period}")
-        rotations = [_time_reversal(group).rotation(start + k) for k in range(length // 2)]
+        rotations = [reversal_of(group).rotation(start + k) for k in range(length // 2)]
         return shadow_order.time_reversal_estimate(self.encoded, starts, rotations)
 
     def _starts(self, length: int, start: int, step: int | None) -> range:

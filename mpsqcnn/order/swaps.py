@@ -49,7 +49,7 @@ def ti_order(
     -0.125
     """
     group = as_symmetry(symmetry, checked_state(state).pattern)
-    u, copies = _time_reversal(group), gap == inf
+    u, copies = reversal_of(group), gap == inf
     gap = 0 if copies else whole_number("gap", gap, 0, MAX_SWAPPED_SITES)
     if gap % (period := _period(state, group.period)):
         raise InputError(f"the gap must be a multiple of the unit cell, {period}; got {gap}")
@@ -174,7 +174,7 @@ def partial_time_reversal(
     in the trivial phase and −1 in the topological one.
     """
     group = as_symmetry(symmetry, checked_state(state).pattern)
-    u, size = _time_reversal(group), _block_size(state, length, 2, group.period)
+    u, size = reversal_of(group), _block_size(state, length, 2, group.period)
     first = state.locate(length, start)
     cut = Cutter(state, tolerance)
     one, two = cut.blocks([first, first + size], size)
@@ -212,7 +212,7 @@ def _limit(
     return float(np.mean(limits).real)
 
 
-def _time_reversal(group: Symmetry) -> Element:
+def reversal_of(group: Symmetry) -> Element:
     if [element.antiunitary for element in group.generators] != [True]:
         raise InputError(f"this order parameter needs one anti-unitary generator, unlike {group!r}")
     return group.generators[0]

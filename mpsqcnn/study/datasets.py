@@ -1,22 +1,19 @@
 """A study's labelled states as plain arrays, for people who train their own models."""
 
-import json
 import logging
-from typing import Any
 
 import numpy as np
 
+from mpsqcnn._support import archive
 from mpsqcnn._support.archive import is_archive
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError, whole_number
-from mpsqcnn._support.files import PathLike, check_target, saving
+from mpsqcnn._support.files import PathLike, check_target
 from mpsqcnn.experiment.purification import site_qubits
 from mpsqcnn.experiment.sampling import sample
 from mpsqcnn.states.mps import MAX_LENGTH, MPS
 from mpsqcnn.study.loading import load_study
-from mpsqcnn.version import __version__
 
-DATASET_VERSION = 1
 MAX_DATASET_BYTES = 2**31
 _MATRIX_SITES = 4  # by default, which suits spins 1 too
 _SHADOW_SITES = 50
@@ -76,7 +73,9 @@ def dataset(
         "parameter_names": np.array(outline["swept"]),
     }
     if out is not None:
-        _write(out, arrays, {"study": outline["title"], "sites": sites, "seed": seed})
+        archive.write(
+            out, "dataset", {"study": outline["title"], "sites": sites, "seed": seed}, arrays
+        )
     return arrays
 
 
@@ -95,10 +94,3 @@ def _checked_sites(state: MPS, sites: int | None, snapshots: int | None, points:
             f"take fewer sites{' or snapshots' * (snapshots is not None)}"
         )
     return sites
-
-
-def _write(path: PathLike, arrays: dict[str, Array], header: dict[str, object]) -> None:
-    stamp = {"format": "mpsqcnn-dataset", "version": DATASET_VERSION, "mpsqcnn": __version__}
-    entries: dict[str, Any] = {"header": np.array(json.dumps(stamp | header)), **arrays}
-    with saving(path, is_archive) as draft, draft.open("wb") as file:
-        np.savez(file, **entries)

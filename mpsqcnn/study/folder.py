@@ -90,9 +90,9 @@ def check_folder(folder: Path, refined: bool, pdf: bool) -> list[str]:
 
 def write_results(results: Results, keys: Mapping[Point, str], folder: Path, pdf: bool) -> None:
     """If the folder holds other results, they all move aside first, so that none is left stale."""
-    tables = {_TABLE: _csv(results.table)}
+    tables = {_TABLE: csv_bytes(results.table)}
     if results.transitions is not None:
-        tables[_TRANSITIONS] = _csv(results.transitions)
+        tables[_TRANSITIONS] = csv_bytes(results.transitions)
     files = check_folder(folder, _TRANSITIONS in tables, pdf)
     if (folder / _INDEX).exists():
         earlier = read_index(folder)
@@ -161,7 +161,7 @@ def _plain(outline: Outline) -> str:
     return json.dumps(asdict(outline))
 
 
-def _csv(table: pd.DataFrame) -> bytes:
+def csv_bytes(table: pd.DataFrame) -> bytes:
     """Text that starts like a formula gets an apostrophe, so that no spreadsheet runs it."""
 
     def guarded(cell: Any) -> Any:

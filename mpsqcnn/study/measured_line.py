@@ -11,7 +11,7 @@ from mpsqcnn._support.files import saving, starts_with
 from mpsqcnn.experiment.classification import Classification
 from mpsqcnn.plotting.measured_line import draw_measured_line
 from mpsqcnn.plotting.style import save_picture
-from mpsqcnn.study.folder import _csv
+from mpsqcnn.study.folder import csv_bytes
 
 _COLUMNS = ("file", "qcnn_phase", "leader", "confidence", "shots", "shots_needed")
 _NUMBER = re.compile(r"((?:[0-9]*\.)?[0-9]+(?:[eE][-+]?[0-9]+)?)")
@@ -70,4 +70,4 @@ def write_measured_line(
     figure = draw_measured_line([results[k] for k in order], parameter, sorted(values), title)
     with saving(f"{stem}.csv", starts_with(",".join(_COLUMNS).encode())) as draft:
         save_picture(figure, stem, pdf)  # inside, so that a refusal of either leaves both alone
-        draft.write_bytes(_csv(table))
+        draft.write_bytes(csv_bytes(table))

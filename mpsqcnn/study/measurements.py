@@ -15,7 +15,7 @@ from pydantic import Field
 from mpsqcnn._support.errors import InputError, choose, whole_number
 from mpsqcnn._support.formulas import Formula
 from mpsqcnn._support.tables import Table
-from mpsqcnn.circuits.circuit import Circuit
+from mpsqcnn.circuits.circuit import Circuit, EvaluationOptions
 from mpsqcnn.circuits.network import QCNN
 from mpsqcnn.circuits.shots import UNRESOLVED
 from mpsqcnn.operators.symmetry import Element, Symmetry
@@ -222,16 +222,16 @@ class Network:
             _KEPT_CIRCUITS.clear()
         circuit, settings = _KEPT_CIRCUITS.setdefault(self.key, self.circuit), self.evaluation
         seen = state.transformed(self.rotation) if self.rotation else state
-        options: dict[str, Any] = {
+        options: EvaluationOptions = {
             "noise": DeviceNoise(settings.depolarising, settings.readout),
             "tolerance": settings.tolerance,
             "memory": settings.memory,
         }
-        is_trained = isinstance(circuit, QCNN)
-        output = circuit.evaluate(seen, "probabilities" if is_trained else "expectation", **options)
-        cells: Cells = {"qcnn_error": output.error} if output.error else {}
         if not isinstance(circuit, QCNN):
-            return {"": output.value, **cells}
+            mean = circuit.evaluate(seen, "expectation", **options)
+            return {"": mean.value} | ({"qcnn_error": mean.error} if mean.error else {})
+        output = circuit.evaluate(seen, **options)
+        cells: Cells = {"qcnn_error": output.error} if output.error else {}
         if settings.shots:
             vote = Circuit.vote(circuit, seen, settings.shots, **options)
             cells["qcnn_shot_confidence"] = vote.shot_confidence

@@ -28,16 +28,16 @@ class Noise:
         flag("disordered", self.disordered)
 
     def gates_per_layer(self, qubits: int) -> int:
-        """How many different gates a layer needs around a window of `qubits`."""
+        # How many different gates a layer needs around a window of `qubits`.
         return (qubits + 1) // 2 + self.layers if self.disordered else 1
 
     def gate(self, qubits: int, layer: int, left: int) -> int:
-        """Which of a sample's gates acts on the window's sites (left, left + 1) in a layer."""
+        # Which of a sample's gates acts on the window's sites (left, left + 1) in a layer.
         place = (left + self.layers) // 2 if self.disordered else 0
         return layer * self.gates_per_layer(qubits) + place
 
     def draw(self, rng: np.random.Generator, generators: Array, count: int) -> Array:
-        """The Pauli weights, (15, count), of the exponents of `count` gates."""
+        # The Pauli weights, (15, count), of the exponents of `count` gates.
         angles = rng.uniform(-np.pi, np.pi, (len(generators), count))
         return generators.T @ (self.strength * angles)
 

@@ -22,7 +22,11 @@ def noisy_states(
     sites: int = 8,
     seed: int = 0,
 ) -> WindowBatch:
-    """Windows on sites 0 … `sites` − 1 of a state under independent draws of the noise.
+    """A `WindowBatch` of one state under independent draws of symmetric noise (arXiv:2211.11786).
+
+    - `state`: an infinite state, or a name for `fixed_point`.
+    - `symmetry`: the group that the gates respect; `noise`: their layers, or a `Noise`.
+    - `samples`, `sites`, `seed`: how many windows to draw, each on the sites 0 to `sites` − 1.
 
     The first layer starts on an even bond in the even samples, and on an odd one in the others.
     """

@@ -5,7 +5,6 @@ import os
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from numbers import Real
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,14 +21,13 @@ from mpsqcnn.circuits.catalogue import as_network
 from mpsqcnn.circuits.circuit import MAX_BITS
 from mpsqcnn.circuits.gates import parameters_from_gates
 from mpsqcnn.circuits.layout import Layout
-from mpsqcnn.circuits.network import QCNN, Provenance
+from mpsqcnn.circuits.network import QCNN
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.simulation.light_cone import DeviceNoise
 from mpsqcnn.training import schedules
-from mpsqcnn.training.classes import FixedPoints, ensemble_of, output_labels
+from mpsqcnn.training.classes import FixedPoints, output_labels
 from mpsqcnn.training.decoders import decoder_of
 from mpsqcnn.training.descent import Problem
-from mpsqcnn.training.ground_states import random_ground_states
 from mpsqcnn.training.labelled_states import Labels, States
 from mpsqcnn.training.losses import cross_entropy, lost_vote, sharpness_of
 from mpsqcnn.training.noise import MAX_LAYERS, Noise
@@ -38,7 +36,7 @@ from mpsqcnn.training.simulator import MAX_NOISY_QUBITS
 from mpsqcnn.training.starts import PAPER_BITS, first_memory, fitted, readout_of
 from mpsqcnn.training.successive_halving import Round, SuccessiveHalving, began_with_cross_entropy
 from mpsqcnn.training.symmetry_file import read_symmetry_file
-from mpsqcnn.training.training_set import MAX_STATES, TrainingSet, labels_of_phases, training_set
+from mpsqcnn.training.training_set import MAX_STATES, TrainingSet, training_set
 
 MAX_ROWS = 160  # the optimiser's covariance has (15·rows)² entries
 _MEMORY = 8 * 2**30  # for all workers together, unless their number is given
@@ -89,6 +87,7 @@ def train(
     It learns from fixed points under symmetric noise (Liu, Smith, Knap and Pollmann,
     arXiv:2211.11786), from ground states of random Hamiltonians too, or from your own states.
 
+    - `qubits`: the width of the network, a power of two.
     - `symmetry`: a name, a `Symmetry`, a .toml file with generators and fixed points, or "none".
       By default it is time reversal; for spin 1, z2xz2; and for your own states, none.
     - `noise`, `strength`, `disordered`: the layers of noise, 2 by default, and their kind.
@@ -112,20 +111,20 @@ def train(
     - `out`: where to save the network. Until then a checkpoint lies beside it, from which a killed
       run resumes. An earlier network of that name moves to the folder `earlier` beside it.
 
-    The result depends on the seed, but not on `workers` or on interruptions.
+    The result depends on the `seed`, but not on the number of `workers` or on interruptions.
+    `progress` shows a bar.
     """
     given = _checked(dict(locals()))
     checkpoint = None if out is None else Path(out).with_suffix(".checkpoint.npz")
-    is_paper = given["preset"] == "paper"
-    has_paper_loss = bool(
-        is_paper or sharpness or (not (shots or bits) and began_with_cross_entropy(checkpoint))
-    )
+    resumes_paper_loss = not (shots or bits) and began_with_cross_entropy(checkpoint)
+    is_decoded = not (given["preset"] == "paper" or sharpness or resumes_paper_loss)
     first = None if start is None else as_network(start)
     layout = _layout(qubits, depth, uniform, first)
     first = first and fitted(first, layout)
-    readout = readout_of(layout, PAPER_BITS if has_paper_loss else bits, first)
+    readout = readout_of(layout, bits if is_decoded else PAPER_BITS, first)
     ansatz = Ansatz(layout, readout, device or DeviceNoise())
-    is_decoded = not has_paper_loss
+    if is_decoded:
+        sharpness = sharpness_of(shots or schedules.USUAL_SHOTS)
 
     if isinstance(symmetry, os.PathLike) or (
         isinstance(symmetry, str) and symmetry.lower().endswith(".toml")
@@ -134,66 +133,36 @@ def train(
         fixed_points = fixed_points or in_file
     data = training_set(symmetry, spin, fixed_points, states, labels, qubits)
     target = _noise(data, given)
-    if data.names:
-        output_labels(data.names, is_decoded)  # refused before any time is spent
-    choices = schedules.Choices(
-        steps, batch, restarts, sharpness if has_paper_loss else _sharpness(shots)
-    )
+    choices = schedules.Choices(steps, batch, restarts, sharpness)
     rounds = list(_rounds(ansatz, target, choices, data.symmetry, given))
-    loss = cross_entropy if has_paper_loss else lost_vote
+    problem = Problem(ansatz, None, None, lost_vote if is_decoded else cross_entropy, seed)
+    if data.names:  # too many labels or too large a contraction are refused before time is spent
+        ensemble = data.ensemble(data.trained_labels(is_decoded), product)
+        problem._replace(ensemble=ensemble).simulators(target)
 
-    def problem_of(data: TrainingSet) -> tuple[Problem, tuple[str, ...]]:
-        """With the labels that are trained: a decoder needs no column for one without samples."""
-        named = output_labels(data.names, is_decoded)
-        trained = tuple(n for n in named if n in data.names or not is_decoded)
-        ensemble = None
-        if data.symmetry and data.fixed_points:
-            ensemble = ensemble_of(data.symmetry, data.fixed_points, trained, product)
-        return Problem(ansatz, ensemble, None, loss, seed), trained
-
-    if data.fixed_points:
-        problem_of(data)[0].simulators(target)  # likewise
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        bar = partial(progress_bar, shown=progress)
         with Pool(worker_count(workers, MAX_WORKERS)) as pool:
-            if ground_states and data.symmetry:
-                names = labels_of_phases(data.symmetry, data.fixed_points if fixed_points else {})
+            if ground_states:
                 folder = None if out is None else Path(out).with_name("ground-states")
-                with bar("ground states", ground_states) as report:
-                    found = random_ground_states(
-                        data.symmetry, ground_states, seed, pool, folder, report
-                    )
-                data = data.with_ground_states(found, names)
-            problem, trained = problem_of(data)
-            if data.states:
-                with bar("windows", len(data.states)) as report:
-                    windows = data.windows(qubits, trained, Path(scratch, "windows"), pool, report)
-                problem = problem._replace(windows=windows)
-        runs = rounds[0][0].runs
-        count = worker_count(workers, runs)
+                data = data.with_ground_states(ground_states, seed, folder, pool, progress)
+            trained = data.trained_labels(is_decoded)
+            windows = data.windows(qubits, trained, Path(scratch, "windows"), pool, progress)
+        problem = problem._replace(ensemble=data.ensemble(trained, product), windows=windows)
+        starts = [first_memory(problem, trained, first, k) for k in range(rounds[0][0].runs)]
+        count = worker_count(workers, len(starts))
         if workers is None:
             count = max(1, min(count, _MEMORY // sum(s.bytes for s in problem.simulators(target))))
-        starts = [first_memory(problem, trained, first, number) for number in range(runs)]
         halving = SuccessiveHalving(problem, rounds, starts, threshold, checkpoint)
-        with Pool(count) as pool, bar("training", halving.work) as report:
+        with Pool(count) as pool, progress_bar("training", halving.work, progress) as report:
             winner = halving.play(pool, report)
 
     curve, named = np.array(halving.progress.curve), output_labels(data.names, is_decoded)
-    made = Provenance(
-        _command(given, data, target),
-        seed,
-        int(curve[-1, 2]) if data.fixed_points else None,
-        curve,
-        data.fixed_points if fixed_points else {},
-        data.periods,
-        data.gapless,
-    )
-    decoder = None
-    if is_decoded:
-        decoder = decoder_of(winner["scores"]) @ np.equal.outer(trained, named)
+    decoder = decoder_of(winner["scores"]) @ np.equal.outer(trained, named) if is_decoded else None
+    made = data.provenance(_command(given, data, target), seed, curve)
+    parameters = parameters_from_gates(winner["gates"])
     network = QCNN(
         layout,
-        parameters_from_gates(winner["gates"]),
+        parameters,
         data.symmetry,
         named,
         made,
@@ -268,10 +237,6 @@ def _noise(data: TrainingSet, given: dict[str, Any]) -> Noise:
     if not (data.states or given["ground_states"]):
         raise InputError("a network for spin 1 learns from states: give ground_states, or your own")
     return Noise(0)
-
-
-def _sharpness(shots: int | None) -> float:
-    return sharpness_of(shots or schedules.USUAL_SHOTS)
 
 
 def _rounds(

@@ -1,15 +1,16 @@
 """What a network learns from: noisy fixed points, labelled states, or both."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import batched
 from pathlib import Path
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
+from mpsqcnn._support.progress import progress_bar
 from mpsqcnn._support.workers import Pool
-from mpsqcnn.circuits.network import LABELS, NOISE_PERIOD
+from mpsqcnn.circuits.network import CURVE_COLUMNS, LABELS, NOISE_PERIOD, Provenance
 from mpsqcnn.operators.invariance import require_symmetry
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.phases.gap import has_gap
@@ -18,9 +19,11 @@ from mpsqcnn.simulation.evaluation import qubit_windows
 from mpsqcnn.states.finite import bulk_period
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS
-from mpsqcnn.training.classes import FixedPoints, checked_fixed_points
+from mpsqcnn.training.classes import FixedPoints, checked_fixed_points, ensemble_of, output_labels
+from mpsqcnn.training.ground_states import random_ground_states
 from mpsqcnn.training.labelled_states import Labelled, Labels, States, labelled_states
 from mpsqcnn.training.labelled_windows import LabelledWindows, pauli_window
+from mpsqcnn.training.samples import Ensemble
 
 MAX_STATES = 50_000
 _AT_ONCE = 16  # states in a worker's task
@@ -39,41 +42,58 @@ class TrainingSet:
     weights: Sequence[float] = ()
     periods: tuple[int, ...] = (NOISE_PERIOD,)
     gapless: tuple[str, ...] = ()
+    are_own: bool = False  # the fixed points are the user's, and not the paper's
 
     @property
     def names(self) -> list[str]:
         """The labels that have samples, in the order in which they come."""
         return list(dict.fromkeys([*self.fixed_points, *(label for _, label in self.states)]))
 
-    def with_ground_states(
-        self, states: Sequence[Labelled], names: Mapping[str, str]
-    ) -> TrainingSet:
-        """Those in the phases that `names` has a label for.
+    def trained_labels(self, decoded: bool) -> tuple[str, ...]:
+        """A decoder is not trained for a label that has no samples."""
+        return tuple(
+            n for n in output_labels(self.names, decoded) if n in self.names or not decoded
+        )
 
-        All weigh the same: to favour a rare phase would push its boundary outward.
-        """
-        kept = [Labelled(state, names[phase]) for state, phase in states if phase in names]
-        if not kept:
-            raise InputError("no random ground state lies in one of the phases: ask for more")
+    def with_ground_states(
+        self, count: int, seed: int, folder: Path | None, pool: Pool, progress: bool
+    ) -> TrainingSet:
+        """All weigh the same: to favour a rare phase would push its boundary outward."""
+        assert self.symmetry
+        names = _labels_of_phases(self.symmetry, self.fixed_points if self.are_own else {})
+        with progress_bar("ground states", count, progress) as report:
+            found = random_ground_states(self.symmetry, count, seed, pool, folder, report)
+        kept = [Labelled(state, names[phase]) for state, phase in found if phase in names]
+        if len({*self.fixed_points, *(label for _, label in kept)}) < 2 or not kept:
+            raise InputError(f"{count} random ground states show too few phases: ask for more")
         return replace(self, states=kept, weights=[1.0] * len(kept))
 
+    def ensemble(self, labels: Sequence[str], product: bool) -> Ensemble | None:
+        if not (self.symmetry and self.fixed_points):
+            return None
+        return ensemble_of(self.symmetry, self.fixed_points, labels, product)
+
     def windows(
-        self,
-        qubits: int,
-        labels: Sequence[str],
-        path: Path,
-        pool: Pool,
-        report: Callable[[int, str], None],
-    ) -> LabelledWindows:
+        self, qubits: int, labels: Sequence[str], path: Path, pool: Pool, progress: bool
+    ) -> LabelledWindows | None:
+        if not self.states:
+            return None
         windows = LabelledWindows(path, qubits)
-        for part in batched(zip(self.states, self.weights, strict=True), _AT_ONCE**2, strict=False):
-            groups = batched((labelled.state for labelled, _ in part), _AT_ONCE, strict=False)
-            tasks = ((group, qubits, self.spin, self.symmetry) for group in groups)
-            found = (tensors for group in pool.ordered(_windows, tasks) for tensors in group)
-            for tensors, (labelled, weight) in zip(found, part, strict=True):
-                windows.add(tensors, labels.index(labelled.label), weight)
-            report(len(windows.labels), "")
+        members = zip(self.states, self.weights, strict=True)
+        with progress_bar("windows", len(self.states), progress) as report:
+            for part in batched(members, _AT_ONCE**2, strict=False):
+                groups = batched((labelled.state for labelled, _ in part), _AT_ONCE, strict=False)
+                tasks = ((group, qubits, self.spin, self.symmetry) for group in groups)
+                found = (tensors for group in pool.ordered(_windows, tasks) for tensors in group)
+                for tensors, (labelled, weight) in zip(found, part, strict=True):
+                    windows.add(tensors, labels.index(labelled.label), weight)
+                report(len(windows.labels), "")
         return windows
+
+    def provenance(self, command: str, seed: int, curve: Array) -> Provenance:
+        layers = int(curve[-1, CURVE_COLUMNS.index("noise")]) if self.fixed_points else None
+        own = self.fixed_points if self.are_own else {}
+        return Provenance(command, seed, layers, curve, own, self.periods, self.gapless)
 
 
 def training_set(
@@ -108,7 +128,7 @@ def training_set(
             f"noise and random Hamiltonians repeat every 2 sites, but {group!r} does not"
         )
     known = checked_fixed_points(group, fixed_points) if dim == 2 else {}
-    return TrainingSet(group, (dim - 1) / 2, known)
+    return TrainingSet(group, (dim - 1) / 2, known, are_own=fixed_points is not None)
 
 
 def _own_states(
@@ -141,7 +161,7 @@ def _dimension(states: Sequence[Labelled]) -> int:
     return dims[0]
 
 
-def labels_of_phases(
+def _labels_of_phases(
     symmetry: Symmetry, fixed_points: Mapping[str, Sequence[InfiniteMPS]]
 ) -> dict[str, str]:
     """The label that ground states of each `phase` take: that of the user's own fixed points."""
