@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mpsqcnn._support.arrays import Array, thin_svd
+from mpsqcnn._support.arrays import Array
 from mpsqcnn.operators.spins import PAULIS
 from mpsqcnn.simulation.pauli_sites import PauliSite
 
@@ -19,7 +19,7 @@ BONDS = 4, 16, 24, 32, 48, 64  # each has a compiled program, so there are few
 # The norm that a bond may lose from the vector of all ⟨P⟩. That bounds the change of any
 # probability, and the usual change is some fifty times less.
 _TOLERANCE = 0.01
-_ROUNDING = 1e-12
+_ROUNDING = 1e-6  # the least singular value that its square resolves
 
 
 def pauli_window(windows: Sequence[Sequence[Array]]) -> list[Array]:
@@ -31,11 +31,10 @@ def pauli_window(windows: Sequence[Sequence[Array]]) -> list[Array]:
     tensors[half] = np.tensordot(from_left @ from_right.T / len(windows), tensors[half], 1)
     for first in (half, len(tensors) - 1):  # to the left end, and back through the whole window
         for site in range(first, 0, -1):
-            u, values, vh = thin_svd(tensors[site].reshape(len(tensors[site]), -1))
-            lost = np.cumsum(values[::-1] ** 2)[::-1]
-            keep = min(BONDS[-1], int(np.count_nonzero(lost > _TOLERANCE**2)))
-            tensors[site] = vh[:keep].reshape(keep, 4, -1)
-            tensors[site - 1] = tensors[site - 1] @ (u[:, :keep] * values[:keep])
+            matrix = tensors[site].reshape(len(tensors[site]), -1)
+            basis, values = _leading(matrix @ matrix.T, _TOLERANCE)
+            tensors[site] = (basis.T @ matrix / values[:, None]).reshape(len(values), 4, -1)
+            tensors[site - 1] = tensors[site - 1] @ (basis * values)
         tensors = [tensor.T for tensor in reversed(tensors)]
     return [tensor.astype(np.float32) for tensor in tensors]
 
@@ -46,8 +45,7 @@ def _zipped(halves: Sequence[Sequence[Array]], from_right: bool) -> tuple[list[A
     isometries: list[Array] = []
     for kets in zip(*halves, strict=True):
         if len(rows[0]) > BONDS[-1]:
-            weights, basis = np.linalg.eigh(sum(part @ part.T for part in rows))
-            basis = basis[:, weights > _ROUNDING * weights[-1]][:, -BONDS[-1] :]
+            basis, _ = _leading(np.sum([part @ part.T for part in rows], axis=0), _ROUNDING)
             isometries[-1] = isometries[-1] @ basis
             rows = [basis.T @ part for part in rows]
         count = 4 * len(rows[0])
@@ -58,6 +56,13 @@ def _zipped(halves: Sequence[Sequence[Array]], from_right: bool) -> tuple[list[A
         )
         rows = [(part.swapaxes(1, 2) if from_right else part).reshape(count, -1) for part in grown]
     return isometries, np.hstack(rows)
+
+
+def _leading(gram: Array, tolerance: float) -> tuple[Array, Array]:
+    """The left singular vectors and values of M from M Mᵀ, as many as a bond needs and can hold."""
+    weights, basis = np.linalg.eigh(gram)
+    keep = min(BONDS[-1], int(np.count_nonzero(np.cumsum(weights) > tolerance**2)))
+    return basis[:, -keep:], np.sqrt(weights[-keep:])
 
 
 def window_bonds(qubits: int, largest: int) -> list[int]:

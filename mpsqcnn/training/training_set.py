@@ -1,10 +1,12 @@
 """What a network learns from: noisy fixed points, labelled states, or both."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import batched
 from pathlib import Path
+
+import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
@@ -18,7 +20,7 @@ from mpsqcnn.simulation.embedding import qubits_per_site
 from mpsqcnn.simulation.evaluation import qubit_windows
 from mpsqcnn.states.finite import bulk_period
 from mpsqcnn.states.infinite import InfiniteMPS
-from mpsqcnn.states.mps import MPS
+from mpsqcnn.states.mps import MPS, window_density_matrix
 from mpsqcnn.training.classes import FixedPoints, checked_fixed_points, ensemble_of, output_labels
 from mpsqcnn.training.ground_states import random_ground_states
 from mpsqcnn.training.labelled_states import Labelled, Labels, States, labelled_states
@@ -27,7 +29,8 @@ from mpsqcnn.training.samples import Ensemble
 
 MAX_STATES = 50_000
 _AT_ONCE = 16  # states in a worker's task
-_SAME_BRANCH = 1e-3  # two images whose two-site density matrices differ by less are one
+_VIEW = 6  # qubits, by whose density matrix two windows of a state are compared
+_SAME = 5e-4  # the distance of two such matrices that is only the solver's error
 _PAPER_LABELS = {"SB": "SB", "trivial": "trivial", "SPT": "SPT", "other": LABELS[-1]}
 
 
@@ -143,7 +146,7 @@ def _own_states(
         state.locate(round(qubits / (2 * spin)))
         require_symmetry(state.parent, symmetry, "the network")
         without_gap[label] += not has_gap(state)
-        branches = list(_branches(state))
+        branches = _branches(state)
         members += [Labelled(branch, label) for branch in branches]
         weights += [1 / (counts[label] * len(branches))] * len(branches)
     periods = tuple(sorted({bulk_period(state) for state, _ in states}))
@@ -178,18 +181,32 @@ def _labels_of_phases(
     return names or _PAPER_LABELS
 
 
-def _branches(state: MPS) -> Iterator[MPS]:
+def _branches(state: MPS) -> list[MPS]:
     """A broken state's images under its Hamiltonian's symmetries, since a solver may give any."""
     group = state.symmetries()
-    seen: list[Array] = []
-    for image in (state, *(state.transformed(g) for g in (group.elements if group else ()))):
-        view = image.density_matrix(2)
-        if all(abs(view - other).max() > _SAME_BRANCH for other in seen):
-            seen.append(view)
-            yield image
+    images = [state, *(state.transformed(g) for g in (group.elements if group else ()))]
+    return _distinct(images, lambda image: image.density_matrix(2))
 
 
 def _windows(
     states: Sequence[MPS], qubits: int, spin: float, symmetry: Symmetry | None
 ) -> list[list[Array]]:
-    return [pauli_window(qubit_windows(state, qubits, spin, symmetry)) for state in states]
+    def view(window: Sequence[Array]) -> Array:
+        return window_density_matrix(window[:_VIEW])
+
+    found = []
+    for state in states:
+        windows = qubit_windows(state, qubits, spin, symmetry)
+        if 2 * spin * len(state.tensors) < _VIEW:  # a view then holds the whole cell
+            # Most offsets and images repeat others, and those that differ repeat equally often.
+            windows = _distinct(windows, view)
+        found.append(pauli_window(windows))
+    return found
+
+
+def _distinct[Item](items: Sequence[Item], view: Callable[[Item], Array]) -> list[Item]:
+    kept: list[tuple[Item, Array]] = []
+    for item, seen in zip(items, map(view, items), strict=True):
+        if all(np.linalg.norm(seen - other) > _SAME for _, other in kept):
+            kept.append((item, seen))
+    return [item for item, _ in kept]

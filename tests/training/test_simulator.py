@@ -135,7 +135,7 @@ def test_the_loss_is_that_of_simulated_votes():
 def test_labelled_windows_give_the_networks_own_output(
     qubits, bits, spin, symmetry, bonds, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(labelled_windows, "_TOLERANCE", 1e-7)
+    monkeypatch.setattr(labelled_windows, "_TOLERANCE", 1e-6)
     rng, device = np.random.default_rng(0), mq.DeviceNoise(0.02, 0.03)
     network = random_network(rng, mq.Layout(qubits), bits, symmetry=symmetry, spin=spin)
     dim, windows = round(2 * spin + 1), labelled_windows.LabelledWindows(tmp_path / "w", qubits)
