@@ -21,18 +21,19 @@ from mpsqcnn._support.files import PathLike
 from mpsqcnn.circuits.shots import Vote, majority_vote
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.simulation.embedding import qubits_per_site
-from mpsqcnn.simulation.evaluation import METHODS, Output, qubit_windows
+from mpsqcnn.simulation.evaluation import METHODS, Output
 from mpsqcnn.simulation.light_cone import DeviceNoise, LightCone, light_cone
+from mpsqcnn.simulation.windows import Mixture, mixture_of
 from mpsqcnn.states.mps import MPS
 
 if TYPE_CHECKING:
-    from mpsqcnn.simulation.routes import Router
+    from mpsqcnn.simulation.evaluator import Evaluator
 
 MAX_QUBITS = 10_000
 MAX_BITS = 8
 MAX_LABELS = 8
 QUANTITIES = ("probabilities", "bitstrings", "expectation")
-_KEPT_ROUTERS = 4
+_KEPT_EVALUATORS = 4
 _MAX_SAMPLED = 2**28  # bits, each of which takes a byte
 _ROW_SUM = 1e-6  # how far from 1 a row of a decoder may sum, as after single precision
 
@@ -84,7 +85,7 @@ class Circuit:
         self.symmetry = None if symmetry is None else as_symmetry(symmetry, per_site + 1)
         self._decoder = None if decoder is None else _checked_decoder(decoder, self._bits())
         self._labels = None if labels is None else _checked_labels(labels, self.decoder.shape[1])
-        self._routers: dict[tuple[str, DeviceNoise], Router] = {}
+        self._evaluators: dict[tuple[str, DeviceNoise], Evaluator] = {}
 
     def _distinct(self, what: str, qubits: Sequence[int]) -> tuple[int, ...]:
         listed = np.ravel(qubits).tolist()
@@ -177,22 +178,22 @@ class Circuit:
         gates on a truncated MPS), or "auto" for the cheapest. A job that cannot meet `tolerance`
         in `memory` GB is refused. The `Output` holds the value and an estimate of its error.
         """
-        from mpsqcnn.simulation.routes import Router  # quimb takes a second to import
+        from mpsqcnn.simulation.evaluator import Evaluator  # Numba is slow to import
 
         quantity = choose("quantity", quantity, QUANTITIES)
         if quantity == "probabilities" and self._decoder is None:
             quantity = "bitstrings"
         limits, noise = _checked_limits(tolerance, memory), _checked_noise(noise)
-        if (quantity, noise) not in self._routers:
-            if len(self._routers) == _KEPT_ROUTERS:
-                del self._routers[next(iter(self._routers))]
-            self._routers[quantity, noise] = Router(self._cone(quantity, noise))
-        router = self._routers[quantity, noise]
-        windows = self._windows(state, router.cone, start, average_symmetry, average_offsets)
-        found = router.values(windows, choose("method", method, METHODS), *limits)
+        if (quantity, noise) not in self._evaluators:
+            if len(self._evaluators) == _KEPT_EVALUATORS:
+                del self._evaluators[next(iter(self._evaluators))]
+            self._evaluators[quantity, noise] = Evaluator(self._cone(quantity, noise))
+        evaluator = self._evaluators[quantity, noise]
+        mixture = self._mixture(state, evaluator.cone, start, average_symmetry, average_offsets)
+        found = evaluator.output(mixture, choose("method", method, METHODS), *limits)
         if quantity == "expectation":
-            return Output(float(found.outputs[0]), found.error, found.method, found.bond)
-        probabilities = np.clip(found.outputs, 0, None)
+            return Output(float(found.value[0]), found.error, found.method, found.bond)
+        probabilities = np.clip(found.value, 0, None)
         return Output(probabilities / probabilities.sum(), found.error, found.method, found.bond)
 
     def sample(
@@ -223,7 +224,7 @@ class Circuit:
         letters = dict(zip(self.readout, self.basis, strict=True))
         basis = "".join(letters.get(qubit, "Z") for qubit in range(self.qubits))
         cone = light_cone(self.gates, range(self.qubits), basis, False, noise)
-        windows = self._windows(state, cone, start, average_symmetry, average_offsets)
+        windows = self._mixture(state, cone, start, average_symmetry, average_offsets).on_qubits()
         chosen = rng.integers(len(windows), size=shots)
         bits = np.empty((shots, self.qubits), np.uint8)
         for number, count in zip(*np.unique(chosen, return_counts=True), strict=True):
@@ -231,10 +232,10 @@ class Circuit:
             bits[chosen == number] = sampled_bits(cone, after, count, noise.readout, rng)
         return bits
 
-    def _windows(
+    def _mixture(
         self, state: MPS, cone: LightCone, start: int | None, images: bool, offsets: bool
-    ) -> list[list[Array]]:
-        return qubit_windows(
+    ) -> Mixture:
+        return mixture_of(
             state,
             self.qubits,
             self.spin,
@@ -277,7 +278,7 @@ class Circuit:
         archive.write(path, "circuit", header, arrays)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_routers": {}}
+        return {**vars(self), "_evaluators": {}}
 
     def __repr__(self) -> str:
         return f"<Circuit: {self.qubits} qubits, {len(self.gates)} gates, measures {self.basis}>"

@@ -1,18 +1,15 @@
-"""A circuit's output on a state: which windows it is averaged over, and what comes back."""
+"""A circuit's output on a state: the qubits that go in, and what comes back."""
 
 from dataclasses import dataclass
-from math import lcm
 from typing import Any
 
 import numpy as np
 
 from mpsqcnn._support.arrays import Array
-from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.uncertainty import with_uncertainty
 from mpsqcnn.operators.symmetry import Symmetry
-from mpsqcnn.simulation.embedding import as_qubits, qubits_per_site
-from mpsqcnn.states.infinite import InfiniteMPS
-from mpsqcnn.states.mps import MPS, checked_state
+from mpsqcnn.simulation.windows import mixture_of
+from mpsqcnn.states.mps import MPS
 
 METHODS = ("auto", "dense", "exact", "evolution", "mps")
 
@@ -54,22 +51,4 @@ def qubit_windows(
     A window is Λ·B … B, with one (left, physical, right) tensor for each of the `qubits`, or for
     each of those in `part`, which must be whole sites. `start` counts sites.
     """
-    per_site, part = qubits_per_site(spin, qubits), part or range(qubits)
-    dims = sorted({tensor.shape[1] for tensor in checked_state(state).tensors})
-    if dims != [per_site + 1]:
-        raise InputError(
-            f"this circuit acts on {'qubits' if per_site == 1 else 'spins 1'}, but the state's "
-            f"sites have dimension {' and '.join(map(str, dims))}"
-            + ": make the circuit with spin=1"
-            * (dims == [3])
-        )
-    first, offsets = state.locate(qubits // per_site, start) + part.start // per_site, 1
-    if average_offsets and isinstance(state, InfiniteMPS):
-        offsets = lcm(state.cell, symmetry.period if symmetry else 1)
-    found = []
-    for site in range(first, first + offsets):
-        window = state.window(len(part) // per_site, site)
-        found.append(window)
-        for element in symmetry.elements[1:] if symmetry else ():
-            found.append([element.on_tensor(tensor, site + k) for k, tensor in enumerate(window)])
-    return [as_qubits(window) for window in found]
+    return mixture_of(state, qubits, spin, symmetry, start, average_offsets, part).on_qubits()

@@ -11,6 +11,7 @@ from mpsqcnn.simulation.light_cone import LightCone
 from mpsqcnn.simulation.products import tensordot
 
 MAX_WIDTH = 10
+FEW_OBSERVABLES = 7  # as of three bits or eight labels: more are not worth treating one by one
 
 
 def pauli_weights(cone: LightCone) -> Array:

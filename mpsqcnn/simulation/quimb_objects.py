@@ -52,19 +52,3 @@ def to_quimb(state: MPS, sites: int | None = None, start: int | None = None) -> 
 def quimb_window(window: Sequence[Array]) -> Any:
     ends = [np.eye(chi, dtype=window[0].dtype) for chi in (len(window[0]), window[-1].shape[2])]
     return qtn.MatrixProductState([ends[0], *(t.copy() for t in window), ends[1]], shape="lpr")
-
-
-def quimb_density_matrix(window: Sequence[Array]) -> Array:
-    """The window's density matrix. Each half is built from its outer end, to meet in the middle."""
-    ket = quimb_window(window)
-    sites = range(1, len(window) + 1)
-    bra = ket.conj(mangle_inner=True).reindex({ket.site_ind(k): f"b{k}" for k in sites})
-    middle = len(window) // 2 + 1
-    halves = []
-    for half in (range(middle), range(ket.L - 1, middle - 1, -1)):
-        tensors = [row[site] for site in half for row in (ket, bra)]
-        in_turn = ((0, 1), *((0, left - 1) for left in range(len(tensors) - 1, 1, -1)))
-        halves.append(qtn.tensor_contract(*tensors, optimize=in_turn))
-    return (halves[0] @ halves[1]).to_dense(
-        [ket.site_ind(k) for k in sites], [f"b{k}" for k in sites]
-    )

@@ -1,7 +1,6 @@
-"""The choice between the ways to evaluate a light cone, and the error of those that truncate."""
+"""The choice between a light cone's tensor networks, and the error of those that truncate."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from math import inf, sqrt
 from typing import NamedTuple
 
@@ -11,34 +10,22 @@ from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
 from mpsqcnn.simulation import pull_back
 from mpsqcnn.simulation.contraction import Contraction, sandwich, sandwich_work
+from mpsqcnn.simulation.evaluation import Output
 from mpsqcnn.simulation.evolution import Checkpoint, Evolution
 from mpsqcnn.simulation.gated_state import OutOfReachError, gated_state, measured_values
 from mpsqcnn.simulation.light_cone import LightCone
 from mpsqcnn.simulation.plan import Cost
-from mpsqcnn.simulation.quimb_objects import quimb_density_matrix
 
 MAX_WORK = 1e13  # multiply-adds for one window
 _CHEAP_WORK = 1e11
 _CHEAP_BOND = 48
-_CHEAP_DENSE = 2**25  # bytes
-_DENSE_WORK = 2**24  # χ = 16 on 8 qubits, beyond which a contraction repays its planning
 _FLOOR = 32  # bonds this small cost nothing, so they are kept whole
 _COARSER = 4.0
-_FEW = 7  # observables, as of three bits or eight labels: more are not worth treating one by one
 _LOOSE = 1e-6  # a tolerance below which the state's MPS is cut too little to beat a contraction
 _TRIAL_SHARE = 0.5  # of the best other route's work, that the state's MPS may be on course for
 _TRIAL_WORK = 1e9  # a route that costs less is over before an MPS has applied a hundred gates
 
 Windows = Sequence[Sequence[Array]]
-
-
-class Values(NamedTuple):
-    """The outputs, averaged over the windows, and an estimate of their largest error."""
-
-    outputs: Array
-    error: float
-    method: str
-    bond: int | None = None
 
 
 class _Route(NamedTuple):
@@ -57,25 +44,8 @@ class Router:
         self._evolutions: dict[tuple[float, int], Evolution] = {}
         self._contractions: dict[tuple[Evolution | None, int], Contraction] = {}
 
-    def values(self, windows: Windows, method: str, tolerance: float, memory: float) -> Values:
+    def output(self, windows: Windows, method: str, tolerance: float, memory: float) -> Output:
         """`tolerance` bounds the outputs' estimated error. `memory` is in bytes."""
-        readout, width = self.cone.readout, self.cone.width
-        held = readout.observables if readout.observables <= _FEW else 1
-        dense_bytes = 64 * held * 4**width if width <= pull_back.MAX_WIDTH else inf
-        if method == "dense" and dense_bytes > memory:
-            raise InputError(
-                f"the dense method takes up to {pull_back.MAX_WIDTH} qubits within the memory "
-                f"limit, but this light cone has {width}"
-            )
-        chi = max(len(tensor) for tensor in windows[0])
-        is_cheap = dense_bytes <= min(memory, _CHEAP_DENSE) and 4**width * chi**2 <= _DENSE_WORK
-        if method == "dense" or (method == "auto" and is_cheap):
-            rho = sum(quimb_density_matrix(window) for window in windows) / len(windows)
-            if readout.observables > _FEW:
-                values = pull_back.pushed_forward(self.cone, np.asarray(rho))
-            else:
-                values = (self._dense @ np.ravel(rho)).real
-            return Values(readout.outputs(values), 0.0, "dense")
         if method == "mps":
             return self._forwards(windows, tolerance, memory, MAX_WORK)
         try:
@@ -87,7 +57,7 @@ class Router:
 
     def _to_tolerance(
         self, windows: Windows, method: str, tolerance: float, memory: float
-    ) -> Values:
+    ) -> Output:
         readout = self.cone.readout
         widest = max(windows, key=lambda window: max(len(tensor) for tensor in window))
         cutoff, floor = tolerance / sqrt(2 * len(self.cone.channels) + 1), _FLOOR
@@ -109,7 +79,7 @@ class Router:
                 )
             values = self._mean(evolution, checkpoint, windows, memory)
             if checkpoint.remaining and not checkpoint.deepest_cut:
-                return Values(readout.outputs(values), 0.0, "exact")
+                return Output(readout.outputs(values), 0.0, "exact", None)
             errors = checkpoint.discarded
             if checkpoint.deepest_cut:
                 # A norm alone can miss a light part of an observable that one state weighs heavily.
@@ -119,10 +89,10 @@ class Router:
                 rough = self._mean(coarse, coarse.reach(checkpoint.remaining), windows, memory)
                 errors = errors + abs(values - rough)
             if (error := readout.error(errors)) <= tolerance:
-                return Values(readout.outputs(values), error, "evolution", checkpoint.bond)
+                return Output(readout.outputs(values), error, "evolution", checkpoint.bond)
             cutoff, floor = cutoff / 2, 2 * floor
 
-    def _forwards(self, windows: Windows, tolerance: float, memory: float, work: float) -> Values:
+    def _forwards(self, windows: Windows, tolerance: float, memory: float, work: float) -> Output:
         # A state that is off by ε moves a probability by at most ε, and a mean sign by twice that.
         spread = 2 if self.cone.readout.weights is None else 1
         values, errors, bond = [], [], 1
@@ -132,11 +102,7 @@ class Router:
             errors.append(spread * state.discarded)
             bond = max(bond, state.bond)
         outputs = self.cone.readout.outputs(np.mean(values, axis=0))
-        return Values(outputs, float(np.mean(errors)), "mps", bond)
-
-    @cached_property
-    def _dense(self) -> Array:
-        return pull_back.dense_observables(self.cone)
+        return Output(outputs, float(np.mean(errors)), "mps", bond)
 
     def _evolution(self, cutoff: float, floor: int) -> Evolution:
         if (cutoff, floor) not in self._evolutions:
@@ -181,7 +147,10 @@ class Router:
             coming = evolution.coming_bond
             # Bytes and multiply-adds for the singular values of a block of two tensors.
             needed = 8 * 6 * (4 * coming) ** 2 * count
-            if evolution.bond * max(1, count / _FEW) > _CHEAP_BOND or needed > memory:
+            if (
+                evolution.bond * max(1, count / pull_back.FEW_OBSERVABLES) > _CHEAP_BOND
+                or needed > memory
+            ):
                 consider(evolution.checkpoints[0])
                 if best and self.cone.width <= pull_back.MAX_WIDTH:
                     break  # the evolved observables would be as large as the density matrix

@@ -22,10 +22,13 @@ from mpsqcnn.operators.sites import (
     plain_site,
 )
 from mpsqcnn.operators.symmetry import Element
+from mpsqcnn.states.arithmetic import are_real, real_if_possible
+from mpsqcnn.states.halves import from_halves
 
 MAX_CHI = 2048
 MAX_DENSITY_MATRIX = 4096  # rows
 MAX_LENGTH = 10**6
+_FEW_AMPLITUDES = 2**15  # a window with no more is quickest written out whole
 
 
 class MPS(ABC):
@@ -152,7 +155,7 @@ def joined(tensors: Sequence[Array]) -> Array:
 
 def padded_stack(arrays: Sequence[Array], chi: int) -> Array:
     """Arrays whose first and last axes are bonds, as one array with both of dimension `chi`."""
-    real = not any(np.iscomplexobj(array) and array.imag.any() for array in arrays)
+    real = are_real(arrays)
     inner = map(max, zip(*(array.shape[1:-1] for array in arrays), strict=True))
     stack = np.zeros((len(arrays), chi, *inner, chi), float if real else complex)
     for padded, array in zip(stack, arrays, strict=True):
@@ -163,14 +166,12 @@ def padded_stack(arrays: Sequence[Array], chi: int) -> Array:
 def window_density_matrix(window: Sequence[Array]) -> Array:
     """Trace the two open bonds out of a window, by the cheaper of two orders."""
     rows, chi = prod(tensor.shape[1] for tensor in window), max(len(tensor) for tensor in window)
-    if len(window) == 1 or rows * chi**2 <= 2**16:
+    if len(window) == 1 or rows * chi**2 <= _FEW_AMPLITUDES:
         amplitudes = joined(window).swapaxes(0, 1).reshape(rows, -1)
         return amplitudes @ dagger(amplitudes)
-    left, right = joined(window[: len(window) // 2]), joined(window[len(window) // 2 :])
-    left_half = np.tensordot(left, left.conj(), (0, 0))
-    right_half = np.tensordot(right, right.conj(), (2, 2))
-    halves = np.tensordot(left_half, right_half, ((1, 3), (0, 2)))
-    return halves.transpose(0, 2, 1, 3).reshape(rows, rows)
+    tensors, middle = real_if_possible(window), len(window) // 2
+    rho = from_halves(joined(tensors[:middle]), joined(tensors[middle:]))
+    return np.asarray(rho, np.result_type(*window))
 
 
 def shift_mismatch(views: Array, shift: int, order: float = np.inf) -> Array:

@@ -70,6 +70,30 @@ def test_wide_and_uneven_bonds_equal_the_state_vector(seed):
     assert found == pytest.approx(expected, abs=1e-10)
 
 
+@pytest.mark.parametrize(("spin", "cell"), [(0.5, 1), (0.5, 3), (0.5, 4), (1, 1), (1, 3)])
+def test_images_of_the_density_matrix_equal_images_of_the_tensors(spin, cell):
+    rng, dim = np.random.default_rng(cell), int(2 * spin + 1)
+    bases = [random_unitary(rng, dim) for _ in range(2)]
+    flip = [u @ np.diag([-1, 1, 1][:dim]) @ u.conj().T for u in bases]
+    symmetry = mq.Symmetry([flip], [[u @ u.T for u in bases]], dim=dim)
+    gates = [((k, k + 1), random_unitary(rng, 4)) for k in (2, 4, 6, 3, 5)]
+    circuit = mq.Circuit(8, gates, [3, 6], symmetry=symmetry, spin=spin)
+    state = mq.InfiniteMPS(random_tensors(rng, [3] * cell, dim))
+    by_matrix, by_tensors = (
+        circuit.probabilities(state, start=1, method=method) for method in ("dense", "exact")
+    )
+    assert by_matrix == pytest.approx(by_tensors, abs=1e-12)
+
+
+def test_only_thin_observables_or_a_lack_of_memory_rule_out_the_density_matrix():
+    rng = np.random.default_rng(0)
+    state = mq.InfiniteMPS(random_tensors(rng, [48]))
+    network = mq.QCNN.from_parameters(rng.normal(size=(17, 15)))
+    assert network.evaluate(state).method == "dense"
+    assert network.evaluate(state, memory=0.013).method == "exact"
+    assert mq.Circuit(8, [], range(8)).evaluate(state, "expectation").method == "evolution"
+
+
 @pytest.mark.slow
 def test_a_contraction_keeps_within_its_memory():
     rng = np.random.default_rng(0)

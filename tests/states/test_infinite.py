@@ -1,3 +1,5 @@
+from functools import reduce
+
 import numpy as np
 import pytest
 from scipy.linalg import block_diag
@@ -5,6 +7,7 @@ from scipy.linalg import block_diag
 import mpsqcnn as mq
 from brute_force import random_complex, random_tensors, reduced, regauged, window_vector
 from mpsqcnn.states.canonical import Branch
+from mpsqcnn.states.mps import window_density_matrix
 from mpsqcnn.states.transfer import leading_eigenpairs
 
 
@@ -39,6 +42,17 @@ def test_both_orders_of_a_density_matrix_agree():
     tensors = random_tensors(np.random.default_rng(0), [20])
     expected = reduced(window_vector(tensors, 8), *range(8))
     assert mq.InfiniteMPS(tensors).density_matrix(8) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("part", [np.real, np.asarray])
+@pytest.mark.parametrize(("dim", "sites"), [(2, 7), (3, 4), (3, 3)])
+def test_a_density_matrix_is_summed_over_uneven_blocks(part, dim, sites):
+    ring = random_tensors(np.random.default_rng(0), [37, 90, 41], dim)
+    window = [part(ring[k % 3]).astype(complex) / 10 for k in range(sites)]
+    vector = reduce(lambda a, b: np.tensordot(a, b, 1), window)
+    found = window_density_matrix(window)
+    assert found.dtype == complex
+    assert abs(found - reduced(vector, *range(sites))).max() < 1e-13 * abs(found).max()
 
 
 def test_the_correlation_length_is_that_of_the_dense_transfer_matrix():
