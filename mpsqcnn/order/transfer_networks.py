@@ -15,13 +15,14 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array, dagger, leg_sizes, triangular_factor
 from mpsqcnn._support.errors import InputError
-from mpsqcnn.order.kernels import carry, factorised
+from mpsqcnn.order.ladders import along_ladder
 from mpsqcnn.states.mps import joined, padded_stack
 from mpsqcnn.states.transfer import mirrored
 
 MAX_WORK = 2e12  # multiply-adds
 _MAX_ENTRIES = 2**25  # of any one array
 _TRIVIAL_WORK = 3e7
+_SPARE_PROBES = 3  # so many that find nothing new show that nothing is left
 
 
 class MixedTransfer:
@@ -39,15 +40,12 @@ class MixedTransfer:
 
     def carried(self, matrices: Array, backwards: bool = False) -> Array:
         """Flattened matrices on the two legs of one end, taken to the other end."""
-        rows = [mirrored(row) if backwards else row for row in (self.top, self.bottom)]
+        top, bottom = (mirrored(row) if backwards else row for row in (self.top, self.bottom))
         near, far = (
             (self.shape[2:], self.shape[:2]) if backwards else (self.shape[:2], self.shape[2:])
         )
-        kets, bras = (padded_stack(row, self.chi)[None] for row in rows)
-        plain = factorised(np.eye(kets.shape[3])[None], hermitian_start=False)
-        sites = np.arange(len(self.top))
         padded = padded_stack(list(matrices.reshape(-1, *near)), self.chi)
-        ends = carry(padded, kets, bras, sites, plain, 0 * sites)[0]
+        ends = along_ladder(padded, top, bottom, self.chi)
         return ends[:, : far[0], : far[1]].reshape(len(ends), -1)
 
     def sketch(self, rank: int) -> None:
@@ -62,7 +60,11 @@ class MixedTransfer:
             images = images - (images @ dagger(self.right)) @ self.right
         self.residual = float(np.linalg.norm(images) / np.sqrt(count))
         _, values, fresh = np.linalg.svd(images, full_matrices=False)
-        fresh = fresh[values > 1e-13 * size + 1e-300]
+        is_new = values > 1e-13 * size + 1e-300
+        fresh = fresh[is_new]
+        # A network uses two thirds of a sketch. If they hold all of T, no later one need check it.
+        if count - len(fresh) >= _SPARE_PROBES and 3 * (len(self.right) + len(fresh)) <= 2 * rank:
+            self.residual = float(np.linalg.norm(values[~is_new]))
         if len(fresh):
             fresh = np.linalg.qr((fresh - (fresh @ dagger(self.right)) @ self.right).T)[0].T
             self.left = np.concatenate([self.left, self.carried(fresh.conj(), backwards=True)])
