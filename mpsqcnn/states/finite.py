@@ -75,9 +75,9 @@ class FiniteMPS(MPS):
         return self.from_canonical(Branch(list(self.tensors), list(self._schmidt)), sites, parent)
 
     def transformed(self, element: Element) -> FiniteMPS:
-        return FiniteMPS(
-            [element.on_tensor(t, site) for site, t in enumerate(self.tensors)], self.sites
-        )
+        # An on-site unitary keeps the canonical form and the Schmidt values.
+        images = [element.on_tensor(t, site) for site, t in enumerate(self.tensors)]
+        return self.from_canonical(Branch(images, list(self._schmidt)), self.sites)
 
     def __repr__(self) -> str:
         return f"<FiniteMPS: length {self.length}, {self.described_sites()}, χ {self.chi}>"

@@ -10,11 +10,13 @@ from scipy.sparse.linalg import ArpackError, LinearOperator, eigs
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
 from mpsqcnn._support.threads import one_blas_thread
+from mpsqcnn.states.arithmetic import are_real
 
 Map = Callable[[Array], Array]
 
 _DENSE_UP_TO = 36
 _DENSE_AT_LAST = 1024  # rows; a second or two, once ARPACK has failed
+_SPLIT_FROM = 40  # the χ from which real tensors repay taking a matrix's two parts one by one
 _KRYLOV = 32
 _RESTARTS = 60
 # Residuals of a fixed point: from the first on each step is looked at, and at the last it is done
@@ -37,7 +39,18 @@ def leftward_map(kets: Sequence[Array], bras: Sequence[Array]) -> Map:
             matrix = (ket @ matrix).reshape(-1, len(bra)) @ bra
         return matrix
 
-    return apply
+    if max(map(len, kets), default=0) < _SPLIT_FROM or not are_real([*kets, *bras]):
+        return apply
+    sites = [(ket.real.copy(), bra.real.copy()) for ket, bra in sites]
+    kind = np.result_type(*{tensor.dtype for tensor in (*kets, *bras)})
+
+    def apply_in_parts(matrix: Array) -> Array:
+        image = apply(np.ascontiguousarray(matrix.real)).astype(np.result_type(matrix, kind))
+        if not are_real([matrix]):
+            image.imag = apply(np.ascontiguousarray(matrix.imag))
+        return image
+
+    return apply_in_parts
 
 
 def mirrored(tensors: Sequence[Array]) -> list[Array]:

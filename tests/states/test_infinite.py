@@ -5,10 +5,19 @@ import pytest
 from scipy.linalg import block_diag
 
 import mpsqcnn as mq
-from brute_force import random_complex, random_tensors, reduced, regauged, window_vector
+from brute_force import (
+    finite_vector,
+    random_complex,
+    random_tensors,
+    random_unitary,
+    reduced,
+    regauged,
+    window_vector,
+)
+from mpsqcnn.operators.symmetry import Element
 from mpsqcnn.states.canonical import Branch
 from mpsqcnn.states.mps import window_density_matrix
-from mpsqcnn.states.transfer import leading_eigenpairs
+from mpsqcnn.states.transfer import leading_eigenpairs, leftward_map
 
 
 def direct_sum(*tensors):
@@ -144,3 +153,22 @@ def test_truncation_keeps_the_largest_schmidt_values():
     small = mq.InfiniteMPS.from_branches([backwards]).truncated(12)
     assert small.chi == 12
     assert small.density_matrix(2) == pytest.approx(state.density_matrix(2), abs=1e-3)
+
+
+@pytest.mark.parametrize("part", [np.real, np.asarray])
+def test_real_tensors_map_both_parts_of_a_matrix(part):
+    rng = np.random.default_rng(0)
+    ket, bra = (rng.normal(size=(chi, 2, chi)).astype(complex) for chi in (41, 5))
+    matrix = part(random_complex(rng, 41, 5))
+    found = leftward_map([ket], [bra])(matrix)
+    assert found.dtype == complex
+    assert found == pytest.approx(np.einsum("asb,bd,csd->ac", ket, matrix, bra), abs=1e-11)
+
+
+@pytest.mark.parametrize("antiunitary", [False, True])
+def test_the_image_of_an_open_chain_is_canonical(antiunitary):
+    rng = np.random.default_rng(0)
+    state = mq.FiniteMPS(random_tensors(rng, [1, 2, 3, 4, 2]))
+    image = state.transformed(Element([random_unitary(rng, 2) for _ in range(2)], antiunitary))
+    expected = reduced(finite_vector(image.tensors), 2, 3)
+    assert image.density_matrix(2, 2) == pytest.approx(expected, abs=1e-12)
