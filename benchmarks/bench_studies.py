@@ -1,4 +1,4 @@
-"""Whole commands: the default diagram with nothing cached, workers, long sweeps and reruns."""
+"""Whole commands: the default diagram with nothing cached, workers, long sweeps and the rest."""
 
 import os
 import subprocess
@@ -7,8 +7,10 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 
+import mpsqcnn as mq
 from measure import report
 
 LINE = """terms = {{ ZZ = "lam - 1", Y = "-lam" }}
@@ -34,6 +36,35 @@ def command(task, *words, **environment):
             continue
     assert process.returncode == 0, task
     return {"task": task, "s": time.perf_counter() - started, "GB": peak / 2**30}
+
+
+def on_a_study(folder):
+    """The commands that read a finished study, or a device's shots."""
+    files = []
+    for lam in (0.1, 0.3, 0.7, 0.9):
+        shadows = mq.sample(mq.ground_state(mq.model("h2", lam=lam)).state, 50, 10_000)
+        files.append(f"lam={lam}.npy")
+        np.save(files[-1], [shadows.bits, shadows.recipes])
+    Path("counts.json").write_text('{"00": 100, "01": 800, "10": 60, "11": 40}')
+    network, source = "time-reversal-8", ("--source", "pennylane")
+    lines = {
+        "dataset": ("dataset", folder),
+        "dataset, 100 snapshots": ("dataset", folder, "--snapshots", "100", "--out", "shadows.npz"),
+        "phase-diagram h2, 20 points": ("phase-diagram", "h2", "--points", "20"),
+        "export, with a point's preparation": ("export", network, "--study", "h2", "--row", "3"),
+        "classify, counts": ("classify", network, "counts.json", *source),
+        "classify, 4 files of 10,000 snapshots": ("classify", network, *files, *source),
+        "evaluate, on those 20 points": (
+            "evaluate",
+            network,
+            "--states",
+            "h2",
+            "--labels",
+            "phase",
+        ),
+        "train, on those 20 points": ("train", "--states", "h2", "--labels", "phase"),
+    }
+    return [command(task, *words) for task, words in lines.items()]
 
 
 if __name__ == "__main__":
@@ -73,5 +104,6 @@ if __name__ == "__main__":
                 command("train, 8 qubits, noise 2", "train", "--seed", "11"),
                 command("evaluate time-reversal-8", "evaluate", "time-reversal-8"),
                 command("export time-reversal-8", "export", "time-reversal-8"),
+                *on_a_study("one"),
             ],
         )

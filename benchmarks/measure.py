@@ -6,7 +6,6 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 import mpsqcnn as mq
 
@@ -42,7 +41,8 @@ def random_state(chi, cell=2, seed=0):
 def critical_state(chi):
     """A ground state near enough to a transition to fill the bond dimension `chi`."""
     hamiltonian = mq.model("cluster-ising", g_zxz=2.06, g_zz=0.1, g_x=1.84)
-    state = mq.ground_state(hamiltonian, chi_max=chi, svd_min=1e-7, max_sweeps=30).state
+    state = mq.ground_state(hamiltonian, chi_max=chi, svd_min=1e-7).state
+    assert state.chi == chi, f"the solver stopped at χ = {state.chi}"
     return mq.InfiniteMPS(state.tensors)
 
 
@@ -52,6 +52,8 @@ def energy_scale(terms):
 
 def report(name, rows):
     """Print a table, and keep it in results/."""
+    import pandas as pd  # here, so that a new process pays for it only if what it times does
+
     table = pd.DataFrame(rows)
     print(f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}", flush=True)
     (HERE / "results").mkdir(exist_ok=True)
