@@ -3,6 +3,7 @@
 python benchmarks/bench_timings.py [WORD …]
 
 "first" is the small call in a new process, imports included, with Numba's disk cache filled.
+That takes seconds, so it is timed only for the rows in `FIRST`, or for those chosen by a word.
 "large, once" is the first call on the large input, with any plans that later ones reuse.
 """
 
@@ -21,7 +22,7 @@ from measure import in_new_process, once, report, seconds
 
 BUDGET = 0.05  # seconds of repeated calls, for each median
 RNG = np.random.default_rng(9)  # for a new Hamiltonian each time, since symmetries are remembered
-LONG = 1.0  # seconds: a call that takes longer is not repeated
+LONG = 0.3  # seconds: a call that takes longer is not repeated
 
 
 class Row(NamedTuple):
@@ -254,9 +255,7 @@ ROWS = {
         shadows, lambda given: unseen(given).partial_time_reversal(4), 100, 20_000
     ),
     "evaluate, 1,000 samples, by qubits": Row(network, lambda n: mq.evaluate(n, 2, 1000), 4, 16),
-    "train, 30 steps, by qubits": by_size(
-        lambda n: mq.train(qubits=n, steps=30, restarts=1), 4, 16
-    ),
+    "train, 30 steps, by qubits": by_size(lambda n: mq.train(qubits=n, steps=30, restarts=1), 4, 8),
     "train, 30 steps, on two states": by_chi(
         lambda given: mq.train(**given, steps=30, restarts=1), 64, labelled
     ),
@@ -289,18 +288,38 @@ ROWS = {
     "learning_curve, by qubits": Row(network, lambda n: drawn(mq.learning_curve(n)), 4, 16),
 }
 
+# One row for each set of libraries and kernels that a first call loads.
+FIRST = {
+    "Hamiltonian, by range",
+    "ground_state, XYZ, by field",
+    "InfiniteMPS",
+    "to_tenpy, from_tenpy",
+    "to_quimb, from_quimb",
+    "expectation_value",
+    "ti_order(16)",
+    "probabilities, 8 bits decoded",
+    "probabilities, 16 qubits",
+    "to_qasm, by qubits",
+    "classify, counts, by shots",
+    "train, 30 steps, by qubits",
+    "load_study and its states, by points",
+    "draw_circuit, by qubits",
+}
+
 
 def first_call(name, pickled):
     """Unpickling imports what the input's own class needs, so it is timed too."""
     return once(lambda: ROWS[name].call(pickle.loads(pickled)))[0]
 
 
-def timings(name):
+def timings(name, with_first):
     row = ROWS[name]
     small, large = row.given(row.small), row.given(row.large)
     pickled = pickle.dumps(small)
     row.call(small)  # imports and compiles
-    first = in_new_process(lambda: __import__("bench_timings").first_call(name, pickled))[0]
+    first = np.nan
+    if with_first:
+        first = in_new_process(lambda: __import__("bench_timings").first_call(name, pickled))[0]
     cold = once(lambda: row.call(large))[0]
     return {
         "function": name,
@@ -316,4 +335,5 @@ if __name__ == "__main__":
     words = sys.argv[1:]
     names = [name for name in ROWS if not words or any(word in name for word in words)]
     with scratch():
-        report("timings-some" if words else "timings", [timings(name) for name in names])
+        rows = [timings(name, bool(words) or name in FIRST) for name in names]
+    report("timings-some" if words else "timings", rows)
