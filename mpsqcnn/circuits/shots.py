@@ -15,8 +15,7 @@ from mpsqcnn._support.errors import whole_number
 
 MAX_SHOTS = 10**15
 UNRESOLVED = "unresolved"
-_SIMULATED_COUNTS = 400_000  # experiments times outcomes
-_LEAST_EXPERIMENTS = 10_000  # which give a confidence to 0.005 or better
+_SIMULATED_COUNTS = 2**20  # experiments times outcomes: with 8 bits, a confidence to 0.008
 _TIE = 1e-12  # of the shots: a lead that is only rounding
 
 
@@ -50,7 +49,7 @@ def majority_vote(
     distribution: Array, decoder: Array, labels: Sequence[str], shots: int, seed: int
 ) -> Vote:
     rng = np.random.default_rng(whole_number("seed", seed, 0, 2**63))
-    experiments = max(_LEAST_EXPERIMENTS, _SIMULATED_COUNTS // len(distribution))
+    experiments = _SIMULATED_COUNTS // len(distribution)
     counts = rng.multinomial(whole_number("shots", shots, 1, MAX_SHOTS), distribution, experiments)
     leading = leaders(counts / shots @ decoder)
     decided = leading.sum(axis=1) == 1

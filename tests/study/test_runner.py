@@ -146,7 +146,7 @@ def test_every_measurement_reaches_the_table_and_the_picture(tmp_path):
     row = mq.sweep(study | {"evaluation": {"shots": 2000, "depolarising": 0.01}}, tmp_path).iloc[0]
     assert row[list(expected)].to_dict() == pytest.approx(expected, abs=1e-8)
     assert (row["qcnn_phase"], row["error"]) == ("SPT", "")
-    assert row["qcnn_confidence"] > 0.99
+    assert row["qcnn_shot_confidence"] > 0.99
     assert len(mq.plot(tmp_path).axes) == len(expected) + 3
 
 
