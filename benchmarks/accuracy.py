@@ -9,22 +9,19 @@ import mpsqcnn as mq
 from measure import GAPPED, HERE, fermions, report
 from mpsqcnn._support.workers import Pool, worker_count
 
-SAMPLES, SEED = 48_000, 2027
+SAMPLES, SEED, SHOTS = 24_000, 2027, 100
 STORE = HERE.parent / "figures" / "states"
-NAMES = [f"time-reversal-{kind}" for kind in ("4", "8", "16", "sharp")]
+NAMES = [f"time-reversal-{kind}" for kind in ("4", "8-majority", "16", "8", "8-full", "sharp")]
 CROSSINGS = {"h1": ("SPT", "trivial"), "h2": ("SPT", "trivial"), "h4": ("trivial", "SB")}
 
 
 def on_noise(name, layers):
-    found = mq.evaluate(name, layers, SAMPLES, SEED)
-    low, high = 100 * np.array(found.interval)
+    found = mq.evaluate(name, layers, SAMPLES, SEED, shots=SHOTS)
     return {
         "network": name,
         "L": layers,
-        "accuracy %": 100 * found.accuracy,
-        "low": low,
-        "high": high,
-        "median gap": found.median_gap,
+        "accuracy %": 100 * found.exact_accuracy,
+        f"with {SHOTS} shots %": 100 * found.accuracy,
         "shots": found.shots,
     }
 
@@ -68,12 +65,8 @@ def on_ground_states(networks):
 
 
 if __name__ == "__main__":
-    tests = [
-        (n, k)
-        for n in mq.shipped_networks()
-        for k in (1, 2, 3)
-        if k <= max(mq.QCNN.pretrained(n).provenance.noise, 2 * ("sharp" in n))
-    ]
+    depths = {name: mq.QCNN.pretrained(name).provenance.noise for name in mq.shipped_networks()}
+    tests = [(name, layers) for name, layers in depths.items() if layers]
     with Pool(worker_count(None, len(tests))) as pool:
         report("accuracy", pool.ordered(on_noise, tests))
     report("boundaries", on_ground_states({name: name for name in NAMES}))

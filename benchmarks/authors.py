@@ -72,13 +72,12 @@ if __name__ == "__main__":
     folder = parser.parse_args().folder
     parameters = mq.QCNN.load(folder / "params_TR_8q.npy").parameters
     theirs = mq.QCNN.from_parameters(parameters, symmetry="time-reversal")
-    ours = [name for name in mq.shipped_networks() if name.startswith("time-reversal")]
-    networks = {"the authors'": theirs} | {name: name for name in ours}
+    networks = {"the authors'": theirs}
     with Pool(worker_count(None, 325)) as pool:
         report("authors-lines", [line(folder, theirs, f"h{k}", pool) for k in (1, 2, 3, 4)])
         report("authors-triangles", [triangle(folder, theirs, name, pool) for name in TRIANGLES])
         noise = pool.ordered(on_noise, [(network, 2) for network in networks.values()])
     rows = on_ground_states(networks)
     for row, found in zip(rows, noise, strict=True):
-        row["accuracy at L = 2, %"] = found["accuracy %"]
+        row |= {name: value for name, value in found.items() if name != "network"}
     report("authors-networks", rows)

@@ -81,15 +81,21 @@ def state_at(name, hamiltonian, number):
 
 
 def shift(network, line, offsets, states):
-    """Where the vote changes, less the exact transition: NaN unless it does so just once."""
-    before, after = map(network.labels.index, line.phases[network.symmetry.name].split())
+    """Where the vote changes, less the exact transition.
+
+    A third label can win close to a transition. The worse of its two edges then counts.
+    """
+    phases = [*map(network.labels.index, line.phases[network.symmetry.name].split())]
     found = np.array([network.probabilities(state) for state in states])
-    votes, lead = found.argmax(axis=1).tolist(), found[:, before] - found[:, after]
-    changes = [k for k, (a, b) in enumerate(pairwise(votes)) if a != b]
-    if len(changes) != 1 or (votes[0], votes[-1]) != (before, after):
-        return np.nan
-    (k,) = changes
-    return offsets[k] + (offsets[k + 1] - offsets[k]) * lead[k] / (lead[k] - lead[k + 1])
+    votes = found.argmax(axis=1).tolist()
+    if [votes[0], votes[-1]] != phases:
+        return np.inf
+    edges = []
+    for k, (before, after) in enumerate(pairwise(votes)):
+        if before != after:
+            leads = found[k : k + 2, after] - found[k : k + 2, before]
+            edges.append(np.interp(0, leads, offsets[k : k + 2]))
+    return max(edges, key=abs)
 
 
 def shifts(networks, workers=None):

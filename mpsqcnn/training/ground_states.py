@@ -21,7 +21,12 @@ from mpsqcnn.phases.gap import WITHOUT_GAP
 from mpsqcnn.states.files import pack_state, unpack_state
 from mpsqcnn.states.infinite import ROUGHLY, InfiniteMPS
 from mpsqcnn.training.labelled_states import Labelled
-from mpsqcnn.training.random_hamiltonians import hamiltonian_of, random_couplings, random_turn
+from mpsqcnn.training.random_hamiltonians import (
+    axial,
+    hamiltonian_of,
+    random_couplings,
+    random_turn,
+)
 from mpsqcnn.training.streams import Stream
 
 _BATCH = 320  # Hamiltonians that one worker solves, and one file holds
@@ -32,6 +37,7 @@ _SWEEPS = 15, 40  # for an end, and for a point on a line
 _ROUGH_ACCURACY = 1e-5  # the infidelity per site that an unconverged state is taken to have
 _NEAR_LENGTH = 4  # from this ξ on, a state is near a transition
 _IMAGES = 3  # of each such state, since they are dear and the only hard ones
+_AXIAL_CYCLE = 4  # of so many batches of spin 1, only one has no more than the given symmetry
 _REVISION = 1  # raised by any change to the states that a seed gives
 
 
@@ -73,11 +79,14 @@ def random_ground_states(
 
 def _solved_batch(batch: _Batch) -> list[Labelled]:
     rng, symmetry = Stream.HAMILTONIANS.rng(batch.seed, batch.number), batch.symmetry
+    # Four spins 1 cannot tell an easy plane from weak order within it, and real chains mostly
+    # conserve Sz. So most of their Hamiltonians do.
+    drawn = axial(symmetry) if symmetry.dim > 2 and batch.number % _AXIAL_CYCLE else symmetry
     found: list[Labelled] = []
     ends: dict[str, list[Array]] = {}
     left = batch.size
     while left and (left > (1 - _ENDS) * batch.size or len(ends) < 2 or left % _BISECTIONS):
-        couplings, left = random_couplings(symmetry, rng), left - 1
+        couplings, left = random_couplings(drawn, rng), left - 1
         if labelled := _solved(couplings, symmetry, _SWEEPS[0]):
             found.append(labelled)
             ends.setdefault(labelled.label, []).append(couplings)
@@ -86,7 +95,7 @@ def _solved_batch(batch: _Batch) -> list[Labelled]:
         phases = pairs[rng.integers(len(pairs))]
         first, last = (ends[phase][rng.integers(len(ends[phase]))] for phase in phases)
         found += _bisected(first, last, phases, symmetry, rng)
-    return found + [image for labelled in found for image in _images(labelled, symmetry, rng)]
+    return found + [image for each in found for image in _images(each, symmetry, drawn, rng)]
 
 
 def _bisected(
@@ -124,16 +133,18 @@ def _solved(
     return Labelled(state, label) if is_trusted else None
 
 
-def _images(labelled: Labelled, symmetry: Symmetry, rng: np.random.Generator) -> Iterator[Labelled]:
+def _images(
+    labelled: Labelled, symmetry: Symmetry, drawn: Symmetry, rng: np.random.Generator
+) -> Iterator[Labelled]:
     """A state near a transition, turned and mirrored: the ground state of another Hamiltonian."""
     from mpsqcnn.phases.labels import phase
 
-    state, label = labelled
+    state = labelled.state
     if isinstance(state, InfiniteMPS) and state.correlation_length(ROUGHLY) > _NEAR_LENGTH:
         for _ in range(_IMAGES):
-            image = state.transformed(random_turn(symmetry, rng))
+            image = state.transformed(random_turn(drawn, rng))
             image = image.reflected().translated(1) if rng.random() < 0.5 else image
-            if phase(image, symmetry) == label:
+            if (label := phase(image, symmetry)) not in WITHOUT_GAP:  # a turn can swap two phases
                 yield Labelled(image, label)
 
 

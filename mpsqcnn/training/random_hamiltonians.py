@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import expm
 
 from mpsqcnn._support.arrays import Array, dagger
+from mpsqcnn._support.errors import InputError
 from mpsqcnn.operators.hamiltonian import Hamiltonian
 from mpsqcnn.operators.spins import basis_weights, hermitian_basis, spin_operators
 from mpsqcnn.operators.symmetry import Element, Symmetry
@@ -39,6 +40,19 @@ def hamiltonian_of(couplings: Array) -> Hamiltonian:
             terms[text] = couplings[:, *string].tolist()
     operators = dict(zip(names[1:], hermitian_basis(dim)[1:], strict=True))
     return Hamiltonian(terms, spin=(dim - 1) / 2, operators=operators)
+
+
+def axial(symmetry: Symmetry) -> Symmetry:
+    """The group whose terms conserve Sz too, or else this one, if it does not keep the z axis."""
+    # On two spins 1, an eighth of a turn about z rules out all that any turn does.
+    eighth = expm(0.25j * np.pi * spin_operators(symmetry.dim)["Sz"])
+    unitary, antiunitary = (
+        [g.matrices for g in symmetry.generators if g.antiunitary == kind] for kind in (False, True)
+    )
+    try:
+        return Symmetry([*unitary, [eighth]], antiunitary, dim=symmetry.dim)
+    except InputError:  # the two generate too large a group
+        return symmetry
 
 
 def random_turn(symmetry: Symmetry, rng: np.random.Generator) -> Element:

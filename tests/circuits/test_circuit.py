@@ -245,7 +245,9 @@ def test_the_confidence_of_a_vote_is_binomial():
     vote = mq.Circuit(1, [], [0]).vote(state, shots=25)
     assert vote.counts.sum() == 25
     assert vote.label == str(np.argmax(vote.counts))
-    assert vote.confidence == vote.shot_confidence == pytest.approx(binom.sf(12, 25, 0.6), abs=0.005)
+    assert (
+        vote.confidence == vote.shot_confidence == pytest.approx(binom.sf(12, 25, 0.6), abs=0.005)
+    )
     shots = int(shots_needed(np.array([0.6, 0.4]), np.eye(2)))
     assert binom.sf(shots // 2, shots | 1, 0.6) == pytest.approx(0.99, abs=0.002)
 
