@@ -66,6 +66,15 @@ def test_foreign_files_are_refused_and_nothing_in_them_runs(tmp_path):
         mq.QCNN.load(path)
 
 
+def test_the_formats_with_decoders_open():
+    network = mq.QCNN.load(RELEASED / "network-2.npz")
+    assert (network.spin, network.provenance.periods) == (1, (1,))
+    assert network.predict(mq.fixed_point("aklt")) == "Haldane"
+    circuit = mq.load_circuit(RELEASED / "circuit-2.npz")
+    assert circuit.labels == ("even", "odd")
+    assert circuit.probabilities(mq.fixed_point("ghz")) == pytest.approx([1, 0])
+
+
 def test_the_formats_that_know_their_sites_open(tmp_path):
     state = mq.load_state(RELEASED / "state-2.npz")
     assert (state.sites[0].name, state.symmetries().dimension) == ("boson-2", 1)

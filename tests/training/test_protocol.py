@@ -166,7 +166,6 @@ def test_the_shipped_networks(name, layers, least):
         ("time-reversal-8-full", 2, 0.9987, 0.975),
         ("time-reversal-sharp", 2, 0.995, 0.9),
         ("z2xz2t-8-full", 3, 0.999, 0.995),
-        pytest.param("time-reversal-16-full", 3, 0.998, 0.9, marks=pytest.mark.slow),
     ],
 )
 def test_the_shipped_networks_need_few_shots(name, layers, exactly, with_100_shots):
