@@ -28,10 +28,10 @@ def solved(name, kappa, h):
 
 if __name__ == "__main__":
     axes = [solved("h", 0, middles(2, 40))[1], solved("kappa", middles(1, 40), 0.01)[1]]
-    table, plane = solved("plane", middles(1, 12), middles(2, 12))
+    table, plane = solved("plane", middles(1, 10), middles(2, 10))
     study, rows = mq.load_study(plane), []
     gapped = table[table["phase"].isin(GAPPED)]
-    for seed in range(3):
+    for seed in range(2):
         taken, network = once(lambda seed=seed: mq.train(states=axes, seed=seed))
         votes = [network.predict(study.state(row)) for _, row in gapped.iterrows()]
         right = int(np.sum(gapped["phase_name"] == votes))

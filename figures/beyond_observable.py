@@ -1,11 +1,11 @@
-"""What time-reversal-8 has learned: its circuit, and the heaviest Pauli strings of each output."""
+"""What a network has learned: its circuit, and the heaviest Pauli strings of each output."""
 
 import pandas as pd
 
 import mpsqcnn as mq
 from common import figure, save
 
-network = mq.QCNN.pretrained("time-reversal-8")
+network = mq.QCNN.pretrained("time-reversal-8-majority")
 canvas, axes = figure(10, 3.4, [["circuit", "SB", "trivial", "SPT"]], width_ratios=[1.5, 1, 1, 1])
 mq.draw_circuit(network, axes["circuit"])
 tables = {}

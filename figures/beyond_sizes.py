@@ -1,9 +1,9 @@
-"""Networks of 4, 8 and 16 qubits, and the sharp one of 16, on one diagram beside the invariant."""
+"""The paper's networks of 4, 8 and 16 qubits, and the sharp one, beside the invariant."""
 
 import mpsqcnn as mq
 from common import figure, save, sweep
 
-names = ["time-reversal-4", "time-reversal-8", "time-reversal-16", "time-reversal-sharp"]
+names = [f"time-reversal-{kind}" for kind in ("4", "8-majority", "16", "sharp")]
 table = sweep("cluster-ising", networks=names)
 resolved = table[table["phase"].isin(["SB", "trivial", "SPT"])]
 canvas, axes = figure(10.5, 6.4, [names[:3], [names[3], "phase", "key"]])

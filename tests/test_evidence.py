@@ -46,7 +46,7 @@ def test_a_ground_state_prints_an_error_bar_that_holds_the_exact_energy(paramagn
 def test_other_results_print_in_a_line():
     cluster, network = mq.fixed_point("cluster"), mq.load_circuit("time-reversal-8")
     assert repr(mq.spt_evidence(cluster)).startswith("<Invariant: -1, measured -1,")
-    assert repr(network.vote(cluster, 100)).startswith("<Vote: SPT, counts [")
+    assert repr(network.vote(cluster, 100)).startswith("<Vote: SPT, from 100 shots")
     output = mq.Output(np.array([0.123456, 0.876544]), 0.0012, "mpo", 8)
     assert repr(output) == "<Output: [0.1235 ± 0.0012, 0.8765 ± 0.0012], by mpo, bond 8>"
 

@@ -20,11 +20,11 @@ def own_circuit():
     return mq.Circuit(5, gates, [4, 0, 2], "YXZ")
 
 
-@pytest.mark.parametrize("name", ["time-reversal-8", "z2xz2t-8-uniform", "cluster-1", None])
+@pytest.mark.parametrize("name", ["time-reversal-8-full", "z2xz2t-8-uniform", "cluster-1", None])
 def test_qiskit_and_pennylane_get_our_probabilities_on_an_asymmetric_state(name):
     circuit = mq.load_circuit(name) if name else own_circuit()
     tensors = random_tensors(np.random.default_rng(1), [1] + [2] * (circuit.qubits - 1))
-    ours = circuit.probabilities(mq.FiniteMPS(tensors), average_symmetry=False)
+    ours = circuit.bitstring_probabilities(mq.FiniteMPS(tensors), average_symmetry=False)
     text, vector = mq.to_qasm(circuit), finite_vector(tensors)
 
     program = qasm2.loads(text)

@@ -107,7 +107,7 @@ def test_a_decoded_network_grows_and_comes_back_whole(qubits, bits, spin, tmp_pa
     network = mq.QCNN(
         mq.Layout(qubits),
         rng.normal(size=(ROWS[qubits], 15)),
-        labels="abc",
+        labels=["a", "b", "c"],
         decoder=rng.dirichlet(np.ones(3), 2**bits),
         spin=spin,
     )

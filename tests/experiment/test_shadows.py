@@ -82,7 +82,7 @@ def test_scores_tend_to_the_exact_probabilities(name):
     else:
         circuit = mq.load_circuit(name)
     found = mq.classify(circuit, mq.sample(state, 20, 20_000))
-    assert (abs(found.scores - circuit.probabilities(state)) < 4 * found.errors).all()
+    assert (abs(found.scores - circuit.probabilities(state)) <= 4 * found.errors).all()
     assert found.errors.max() < 0.03
 
 

@@ -59,6 +59,7 @@ def test_a_released_folder_plots_and_opens_and_is_kept_when_it_is_run_again(tmp_
     assert mq.plot(folder).get_suptitle() == "Ising"
     assert all(mq.load_state(path).chi > 1 for path in folder.glob("points/*"))
     study = {"terms": ISING["terms"], "parameters": ISING["parameters"], "refine": 0.2}
+    study["networks"] = ["time-reversal-8-majority"]  # that release's default
     again = mq.sweep(study | {"measurements": {"order": "correlation_function(Z, Z)"}}, folder)
     assert again["error"].tolist() == [""] * 2
     table = table[~table["refined"]]
