@@ -4,9 +4,9 @@ set -euo pipefail
 cd "$(dirname "$0")"
 unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE # let OpenBLAS pick its fastest kernels
 names=("$@")
-[[ $# -gt 0 ]] || names=(training order circuits libraries solver charges spectra chains phases timings studies devices)
+[[ $# -gt 0 ]] || names=(training order circuits libraries solver charges spectra chains phases timings studies networks devices)
 for name in "${names[@]}"; do
-  if [[ $name == studies || $name == timings || $name == devices ]]; then
+  if [[ $name == studies || $name == timings || $name == devices || $name == networks ]]; then
     python "bench_$name.py" # as a user would run them
   else
     # Peers and mpsqcnn get one core each.

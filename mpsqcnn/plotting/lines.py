@@ -56,6 +56,8 @@ def line_panel(axes: Axes, results: Results, name: str) -> None:
         prefix, labels = outline.votes[name]
         for (label, colour), marker in zip(label_colours(labels).items(), MARKERS, strict=False):
             column = f"{prefix}p_{label}"
+            if column in table and not table[column].any():
+                continue  # a decoder gives it no weight, and its zeros would flatten the others
             _line(axes, table, parameter, column, color=colour, marker=marker, label=plain(label))
         axes.set_ylabel("probability")
         axes.set_title(plain(outline.network_title(name)), loc="left")

@@ -111,7 +111,7 @@ class Chart:
         abstains = np.broadcast_to(abstains, len(winners))
         elected = np.unique(winners if abstains.all() else winners[~abstains])
         self._shown |= {labels[k]: colours[labels[k]] for k in elected}
-        self._shown |= {"unresolved": COLOURS["unresolved"]} if abstains.any() else {}
+        self._shown |= {"no vote": COLOURS["unresolved"]} if abstains.any() else {}
         full = max(0.01, round(float(np.quantile(lead, 0.8)), 2))
         strength = np.where(lead > 0, _PALEST + (1 - _PALEST) * np.minimum(lead / full, 1), 0)
         shades = np.array([to_rgb(colour) for colour in colours.values()])[winners]
