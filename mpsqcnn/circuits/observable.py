@@ -48,11 +48,7 @@ def leading_strings(
     if cone.width > MAX_WIDTH:
         raise InputError(f"strings are listed for up to {MAX_WIDTH} qubits, not {cone.width}")
     weights = np.tensordot(cone.readout.mixing[0], pauli_weights(cone), 1)
-    if circuit.symmetry:
-        images = [
-            weights_image(weights, g, cone.first, per_site) for g in circuit.symmetry.elements
-        ]
-        weights = np.mean(images, axis=0)
+    weights = symmetrised(weights, circuit, cone.first)
     weights.flat[0] = 0
     heaviest = np.argsort(-abs(weights), axis=None, kind="stable")[
         : whole_number("count", count, 1, 4**10)
@@ -65,7 +61,15 @@ def leading_strings(
     return found
 
 
-def weights_image(weights: Array, element: Element, first: int, per_site: int) -> Array:
+def symmetrised(weights: Array, circuit: Circuit, first: int) -> Array:
+    """Pauli weights on the qubits from `first`, averaged over the circuit's symmetry."""
+    if not circuit.symmetry:
+        return weights
+    per_site, elements = circuit.qubits // circuit.sites, circuit.symmetry.elements
+    return np.mean([_image(weights, g, first, per_site) for g in elements], axis=0)
+
+
+def _image(weights: Array, element: Element, first: int, per_site: int) -> Array:
     """The Pauli weights of g O g⁻¹, on the qubits from `first`."""
     strings, element = pauli_strings(per_site), on_qubits(element)
     image = weights.reshape([len(strings)] * (weights.ndim // per_site))

@@ -9,7 +9,7 @@ import numpy as np
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError
 from mpsqcnn.circuits.circuit import MAX_LABELS, Circuit
-from mpsqcnn.circuits.observable import weights_image
+from mpsqcnn.circuits.observable import symmetrised
 from mpsqcnn.experiment.shadows import Shadows
 from mpsqcnn.experiment.snapshots import ESTIMATES, MAX_WINDOW, on_each_qubit, window_codes
 from mpsqcnn.simulation.light_cone import DeviceNoise, light_cone
@@ -93,11 +93,7 @@ def _table(circuit: Circuit, site: int) -> _Table:
         )
     estimates = np.empty((6**cone.width, len(circuit.labels)), np.float32)
     for label, weights in enumerate(np.tensordot(cone.readout.mixing, pauli_weights(cone), 1)):
-        if circuit.symmetry:
-            first, elements = cone.first + site * per_site, circuit.symmetry.elements
-            weights = np.mean(
-                [weights_image(weights, g, first, per_site) for g in elements], axis=0
-            )
+        weights = symmetrised(weights, circuit, cone.first + site * per_site)
         weights.flat[0] += cone.readout.offset[label]
         estimates[:, label] = on_each_qubit([ESTIMATES] * cone.width, weights)
     return _Table(cone.first, cone.width, estimates, np.cov(estimates.T, ddof=0))

@@ -1,4 +1,4 @@
-"""A circuit's output on a state: the qubits that go in, and what comes back."""
+"""A circuit's output on a state."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,6 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.uncertainty import with_uncertainty
-from mpsqcnn.operators.symmetry import Symmetry
-from mpsqcnn.simulation.windows import mixture_of
-from mpsqcnn.states.mps import MPS
 
 METHODS = ("auto", "dense", "exact", "evolution", "mps")
 
@@ -36,20 +33,3 @@ class Output[Value: float | Array = Array]:
         if np.ndim(self.value):
             listed = f"[{listed}{f', … of {len(values)}' * (len(values) > _PRINTED)}]"
         return f"<Output: {listed}, by {self.method}{f', bond {self.bond}' * bool(self.bond)}>"
-
-
-def qubit_windows(
-    state: MPS,
-    qubits: int,
-    spin: float,
-    symmetry: Symmetry | None,
-    start: int | None = None,
-    average_offsets: bool = True,
-    part: range | None = None,
-) -> list[list[Array]]:
-    """The state under a circuit, for each offset in the unit cell and each image under `symmetry`.
-
-    A window is Λ·B … B, with one (left, physical, right) tensor for each of the `qubits`, or for
-    each of those in `part`, which must be whole sites. `start` counts sites.
-    """
-    return mixture_of(state, qubits, spin, symmetry, start, average_offsets, part).on_qubits()

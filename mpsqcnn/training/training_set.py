@@ -17,7 +17,7 @@ from mpsqcnn.operators.invariance import require_symmetry
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.phases.gap import has_gap
 from mpsqcnn.simulation.embedding import qubits_per_site
-from mpsqcnn.simulation.evaluation import qubit_windows
+from mpsqcnn.simulation.windows import mixture_of
 from mpsqcnn.states.finite import bulk_period
 from mpsqcnn.states.infinite import InfiniteMPS
 from mpsqcnn.states.mps import MPS, window_density_matrix
@@ -196,7 +196,7 @@ def _windows(
 
     found = []
     for state in states:
-        windows = qubit_windows(state, qubits, spin, symmetry)
+        windows = mixture_of(state, qubits, spin, symmetry).on_qubits()
         if 2 * spin * len(state.tensors) < _VIEW:  # a view then holds the whole cell
             # Most offsets and images repeat others, and those that differ repeat equally often.
             windows = _distinct(windows, view)

@@ -17,7 +17,8 @@ from brute_force import (
     window_vector,
 )
 from free_fermions import dense
-from mpsqcnn.simulation.evaluation import METHODS, qubit_windows
+from mpsqcnn.simulation.evaluation import METHODS
+from mpsqcnn.simulation.windows import mixture_of
 from mpsqcnn.states.mps import joined
 
 TRIPLET = np.array([[1, 0, 0, 0], [0, 0.5**0.5, 0.5**0.5, 0], [0, 0, 0, 1]]).T
@@ -116,7 +117,7 @@ def test_the_strings_sum_to_the_probability_of_a_label(spin):
         4, layout_gates(rng, 4), [3, 0, 1], symmetry="time-reversal", decoder=decoder, spin=spin
     )
     state = mq.InfiniteMPS(tensors)
-    window = qubit_windows(state, 4, spin, None)[0]
+    window = mixture_of(state, 4, spin, None).on_qubits()[0]
     rho = reduced(joined(window).reshape(2, 2, 2, 2, 2, 2), *range(4))
     strings = mq.leading_strings(circuit, "1", 256)
     total = sum(weight * np.trace(dense(string) @ rho) for string, weight in strings.items())

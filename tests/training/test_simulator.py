@@ -12,7 +12,7 @@ from brute_force import (
 )
 from mpsqcnn.circuits.gates import gates_from_parameters
 from mpsqcnn.operators.symmetry import as_symmetry
-from mpsqcnn.simulation.evaluation import qubit_windows
+from mpsqcnn.simulation.windows import mixture_of
 from mpsqcnn.training import labelled_windows
 from mpsqcnn.training.classes import checked_fixed_points, ensemble_of
 from mpsqcnn.training.losses import cross_entropy, lost_vote, sharpness_of
@@ -141,7 +141,7 @@ def test_labelled_windows_give_the_networks_own_output(
     dim, windows = round(2 * spin + 1), labelled_windows.LabelledWindows(tmp_path / "w", qubits)
     states = [mq.InfiniteMPS(random_tensors(rng, chis, dim)) for chis in (bonds, [1])]
     for number, state in enumerate(states):
-        whole = qubit_windows(state, qubits, spin, network.symmetry)
+        whole = mixture_of(state, qubits, spin, network.symmetry).on_qubits()
         windows.add(labelled_windows.pauli_window(whole), number, 1)
     simulator = WindowSimulator(Ansatz(network.layout, network.readout, device), windows)
     drawn = simulator.draw(rng, 11)
