@@ -6,7 +6,7 @@ from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import InputError, choose, instance, whole_number
 from mpsqcnn.circuits.circuit import Circuit
 from mpsqcnn.operators.spins import PAULI_NAMES
-from mpsqcnn.operators.symmetry import Element
+from mpsqcnn.operators.symmetry import Element, Symmetry
 from mpsqcnn.simulation.embedding import on_qubits
 from mpsqcnn.simulation.light_cone import DeviceNoise, light_cone, pauli_strings
 from mpsqcnn.simulation.pull_back import MAX_WIDTH, pauli_weights
@@ -48,7 +48,7 @@ def leading_strings(
     if cone.width > MAX_WIDTH:
         raise InputError(f"strings are listed for up to {MAX_WIDTH} qubits, not {cone.width}")
     weights = np.tensordot(cone.readout.mixing[0], pauli_weights(cone), 1)
-    weights = symmetrised(weights, circuit, cone.first)
+    weights = symmetrised(weights, circuit.symmetry, per_site, cone.first)
     weights.flat[0] = 0
     heaviest = np.argsort(-abs(weights), axis=None, kind="stable")[
         : whole_number("count", count, 1, 4**10)
@@ -61,12 +61,11 @@ def leading_strings(
     return found
 
 
-def symmetrised(weights: Array, circuit: Circuit, first: int) -> Array:
-    """Pauli weights on the qubits from `first`, averaged over the circuit's symmetry."""
-    if not circuit.symmetry:
+def symmetrised(weights: Array, symmetry: Symmetry | None, per_site: int, first: int = 0) -> Array:
+    """Pauli weights on the qubits from `first`, averaged over the symmetry."""
+    if not symmetry:
         return weights
-    per_site, elements = circuit.qubits // circuit.sites, circuit.symmetry.elements
-    return np.mean([_image(weights, g, first, per_site) for g in elements], axis=0)
+    return np.mean([_image(weights, g, first, per_site) for g in symmetry.elements], axis=0)
 
 
 def _image(weights: Array, element: Element, first: int, per_site: int) -> Array:

@@ -48,6 +48,9 @@ def train(
     shots: Annotated[
         int | None, Option(help="Train to win a vote of so many shots.  [default: 150]")
     ] = None,
+    snapshots: Annotated[
+        int | None, Option(help="Or train for so many classical shadows of a chain of 50 sites.")
+    ] = None,
     depolarising: Depolarising = 0.0,
     readout: Readout = 0.0,
     steps: Annotated[int | None, Option(help="Updates that the winning run takes.")] = None,

@@ -93,7 +93,7 @@ def _table(circuit: Circuit, site: int) -> _Table:
         )
     estimates = np.empty((6**cone.width, len(circuit.labels)), np.float32)
     for label, weights in enumerate(np.tensordot(cone.readout.mixing, pauli_weights(cone), 1)):
-        weights = symmetrised(weights, circuit, cone.first + site * per_site)
+        weights = symmetrised(weights, circuit.symmetry, per_site, cone.first + site * per_site)
         weights.flat[0] += cone.readout.offset[label]
         estimates[:, label] = on_each_qubit([ESTIMATES] * cone.width, weights)
     return _Table(cone.first, cone.width, estimates, np.cov(estimates.T, ddof=0))

@@ -7,13 +7,15 @@ import numpy as np
 
 from mpsqcnn._support.arrays import Array, nearest_unitary
 from mpsqcnn.training.labelled_windows import LabelledWindows
-from mpsqcnn.training.losses import Loss, cross_entropy
+from mpsqcnn.training.losses import Loss, lost_vote
 from mpsqcnn.training.noise import Noise
 from mpsqcnn.training.optimisers import REFRESH, Adam, Whitened
 from mpsqcnn.training.sample_network import Ansatz
 from mpsqcnn.training.samples import Ensemble, Samples
 from mpsqcnn.training.schedules import SHORTEST_STAGE, Stage
-from mpsqcnn.training.simulator import Gradients, NoiseSimulator, Simulator, WindowSimulator
+from mpsqcnn.training.screening import screened_gradients
+from mpsqcnn.training.shadow_noise import ShadowChain, ShadowNoise, with_changing_noise
+from mpsqcnn.training.simulator import Gradients, NoiseSimulator, WindowSimulator
 from mpsqcnn.training.streams import Stream
 
 _REVIEW = 0.1  # this share of samples has one layer less, so that the easier task is not forgotten
@@ -22,18 +24,28 @@ _PAPER_SCORES = np.eye(4)
 
 Memory = dict[str, Array]  # a run's "gates", its "scores" if it learns a decoder, and its optimiser
 
+Source = NoiseSimulator | WindowSimulator
+
 
 class Problem(NamedTuple):
-    """Samples are noisy fixed points from `ensemble`, labelled `windows`, or half of each."""
+    """Samples are noisy fixed points from `ensemble`, labelled `windows`, or half of each.
+
+    With `shadows`, the scores count in units of their noise in a snapshot of that chain.
+    """
 
     ansatz: Ansatz
     ensemble: Ensemble | None
     windows: LabelledWindows | None
     loss: Loss
     seed: int
+    shadows: ShadowChain | None = None
 
-    def simulators(self, noise: Noise) -> list[Simulator[Any]]:
-        found: list[Simulator[Any]] = []
+    @property
+    def learns_decoder(self) -> bool:
+        return self.loss is lost_vote or self.shadows is not None
+
+    def simulators(self, noise: Noise) -> list[Source]:
+        found: list[Source] = []
         if self.ensemble:
             found.append(NoiseSimulator(self.ansatz, self.ensemble, noise))
         if self.windows:
@@ -51,26 +63,32 @@ def descend(
 ) -> tuple[Memory, Score]:
     """Take these steps. The score is on each batch before the network learned from it."""
     simulators = problem.simulators(stage.noise)
+    shadow_noise = problem.shadows and ShadowNoise(problem.ansatz, problem.shadows)
     optimiser = (Adam if stage.dataset else Whitened)(memory := dict(memory))
     rng = Stream.TRAINING.rng(problem.seed, *place, steps.start)
     if stage.dataset:
         fixed = Stream.DATASET.rng(problem.seed, stage.noise.layers)
-        dataset = simulators[0].draw(fixed, stage.dataset)
+        dataset: Any = simulators[0].draw(fixed, stage.dataset)
 
-    def gradients(simulator: Simulator[Any], step: int) -> Gradients:
+    def samples_of(simulator: Source, step: int) -> Any:
         if stage.dataset:
-            samples = _minibatch(dataset, stage.batch, step, problem.seed, place)
-        else:
-            samples = _fresh(simulator, rng, -(-stage.batch // len(simulators)))
-        scores = memory.get("scores", _PAPER_SCORES)
-        return simulator.gradients(memory["gates"], scores, samples, problem.loss, stage.sharpness)
+            return _minibatch(dataset, stage.batch, step, problem.seed, place)
+        return _fresh(simulator, rng, -(-stage.batch // len(simulators)))
 
     seen = []
     # The first batches only measure the covariance. A short stage has no steps to spare for them.
     extra = REFRESH if stage.steps < SHORTEST_STAGE and not stage.dataset else 0
     for step in range(steps.start or -extra, steps.stop):
-        parts = zip(*(gradients(simulator, step) for simulator in simulators), strict=True)
-        found = Gradients(*map(np.concatenate, parts))
+        gates, scores = memory["gates"], memory.get("scores", _PAPER_SCORES)
+        spread, *slopes = shadow_noise.at(gates, scores) if shadow_noise else (1.0,)
+        objective = problem.loss, stage.sharpness / spread
+        parts = (
+            screened_gradients(source, gates, scores, samples_of(source, step), *objective, rng)
+            for source in simulators
+        )
+        found = Gradients(*map(np.concatenate, zip(*parts, strict=True)))
+        if shadow_noise:
+            found = with_changing_noise(found, scores, *slopes)
         optimiser.step(found.by_gates, found.by_scores, stage.rate_at(step), step + extra)
         seen.append((found.losses.mean(), found.right.mean()))
     memory["gates"] = nearest_unitary(memory["gates"])
@@ -80,10 +98,12 @@ def descend(
 def validate(problem: Problem, stage: Stage, run: Memory, count: int, stream: Stream) -> Score:
     """The score on samples that are the same for every run. Those of noise are all fresh."""
     scores, simulators = run.get("scores", _PAPER_SCORES), problem.simulators(stage.noise)
-    sharpness = _RANKING_SHARPNESS if problem.loss is cross_entropy else stage.sharpness
+    sharpness = stage.sharpness if problem.learns_decoder else _RANKING_SHARPNESS
+    if problem.shadows:
+        sharpness /= ShadowNoise(problem.ansatz, problem.shadows).at(run["gates"], scores)[0]
     seen = []
     for simulator in simulators:
-        samples = simulator.draw(
+        samples: Any = simulator.draw(
             stream.rng(problem.seed, stage.noise.layers), count // len(simulators)
         )
         found = simulator.distributions(run["gates"], samples)
@@ -92,8 +112,9 @@ def validate(problem: Problem, stage: Stage, run: Memory, count: int, stream: St
     return Score(*np.mean(seen, axis=0).tolist())
 
 
-def _fresh(simulator: Simulator[Any], rng: np.random.Generator, count: int) -> Any:
-    samples, noise = simulator.draw(rng, count), simulator.noise
+def _fresh(simulator: Source, rng: np.random.Generator, count: int) -> Any:
+    samples: Any = simulator.draw(rng, count)
+    noise = simulator.noise
     if noise.layers > 1:
         first_layer = noise.gates_per_layer(simulator.ansatz.layout.qubits)
         samples.exponents[:first_layer, :, rng.random(count) < _REVIEW] = 0

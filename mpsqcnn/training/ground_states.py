@@ -22,23 +22,25 @@ from mpsqcnn.states.files import pack_state, unpack_state
 from mpsqcnn.states.infinite import ROUGHLY, InfiniteMPS
 from mpsqcnn.training.labelled_states import Labelled
 from mpsqcnn.training.random_hamiltonians import (
-    axial,
     hamiltonian_of,
     random_couplings,
+    random_supergroup,
     random_turn,
 )
 from mpsqcnn.training.streams import Stream
 
-_BATCH = 320  # Hamiltonians that one worker solves, and one file holds
+_BATCH = 80  # Hamiltonians of one symmetry that a worker solves, and a file holds
 _BISECTIONS = 7  # which end within about 0.01 of the transition
-_ENDS = 0.2  # the share of Hamiltonians that are drawn freely, to be the ends of lines
+_ENDS = 0.25  # the share of Hamiltonians that are drawn freely, to be the ends of lines
 _SOLVER: dict[str, Any] = {"cell": 2, "svd_min": 5e-4, "chi_max": 24, "max_correlation_length": 50}
-_SWEEPS = 15, 40  # for an end, and for a point on a line
+_SWEEPS = 40
+_TRUSTED_ACCURACY = (
+    2e-4  # the infidelity per site up to which a state that χ limits counts anywhere
+)
 _ROUGH_ACCURACY = 1e-5  # the infidelity per site that an unconverged state is taken to have
 _NEAR_LENGTH = 4  # from this ξ on, a state is near a transition
 _IMAGES = 3  # of each such state, since they are dear and the only hard ones
-_AXIAL_CYCLE = 4  # of so many batches of spin 1, only one has no more than the given symmetry
-_REVISION = 1  # raised by any change to the states that a seed gives
+_REVISION = 2  # raised by any change to the states that a seed gives
 
 
 class _Batch(NamedTuple):
@@ -79,15 +81,13 @@ def random_ground_states(
 
 def _solved_batch(batch: _Batch) -> list[Labelled]:
     rng, symmetry = Stream.HAMILTONIANS.rng(batch.seed, batch.number), batch.symmetry
-    # Four spins 1 cannot tell an easy plane from weak order within it, and real chains mostly
-    # conserve Sz. So most of their Hamiltonians do.
-    drawn = axial(symmetry) if symmetry.dim > 2 and batch.number % _AXIAL_CYCLE else symmetry
+    drawn = random_supergroup(symmetry, rng)
     found: list[Labelled] = []
     ends: dict[str, list[Array]] = {}
     left = batch.size
     while left and (left > (1 - _ENDS) * batch.size or len(ends) < 2 or left % _BISECTIONS):
         couplings, left = random_couplings(drawn, rng), left - 1
-        if labelled := _solved(couplings, symmetry, _SWEEPS[0]):
+        if labelled := _solved(couplings, symmetry):
             found.append(labelled)
             ends.setdefault(labelled.label, []).append(couplings)
     pairs = list(permutations(sorted(ends), 2))
@@ -105,7 +105,7 @@ def _bisected(
     low, high = 0.0, 1.0
     for _ in range(_BISECTIONS):
         share = low + (high - low) * rng.uniform(0.3, 0.7)
-        labelled = _solved((1 - share) * first + share * last, symmetry, _SWEEPS[1], phases)
+        labelled = _solved((1 - share) * first + share * last, symmetry, phases)
         if labelled:
             yield labelled
         if labelled.label == phases[0] if labelled else rng.random() < 0.5:
@@ -114,22 +114,21 @@ def _bisected(
             high, phases = share, (phases[0], labelled.label) if labelled else phases
 
 
-def _solved(
-    couplings: Array, symmetry: Symmetry, sweeps: int, between: Sequence[str] = ()
-) -> Labelled | None:
-    """A run that did not converge counts only in one of the phases that it lies `between`.
+def _solved(couplings: Array, symmetry: Symmetry, between: Sequence[str] = ()) -> Labelled | None:
+    """A run that is far from converged counts only in one of the phases that it lies `between`.
 
     Too small a χ or too few sweeps shift a transition a little, but they can also invent order.
     """
     from mpsqcnn.groundstate.solver import ground_state  # training on noise needs no TeNPy
     from mpsqcnn.phases.labels import phase
 
-    found = ground_state(hamiltonian_of(couplings), max_sweeps=sweeps, **_SOLVER)
-    accuracy = found.state.accuracy if found.converged else _ROUGH_ACCURACY
+    found = ground_state(hamiltonian_of(couplings), max_sweeps=_SWEEPS, **_SOLVER)
+    is_accurate = found.converged or found.state.accuracy < _TRUSTED_ACCURACY
+    accuracy = found.state.accuracy if is_accurate else _ROUGH_ACCURACY
     # Without its Hamiltonian, since a network averages over translations and cannot see them.
     state = InfiniteMPS.from_branches(found.state.canonical, accuracy)
     label = phase(state, symmetry)
-    is_trusted = label in between or (found.converged and label not in WITHOUT_GAP)
+    is_trusted = label in between or (is_accurate and label not in WITHOUT_GAP)
     return Labelled(state, label) if is_trusted else None
 
 

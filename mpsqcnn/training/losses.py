@@ -60,6 +60,12 @@ def cross_entropy(distributions: Array, scores: Array, labels: Array, sharpness:
     return Slopes(losses, pull @ scores.T, distributions[:, :, None] * pull[:, None])
 
 
+def mean_score(distributions: Array, scores: Array, labels: Array, _: float) -> Slopes:
+    """The score of each sample's label, which is linear in both."""
+    own, is_own = scores.T[labels], labels[:, None, None] == np.arange(scores.shape[1])
+    return Slopes(np.vecdot(distributions, own), own, distributions[:, :, None] * is_own)
+
+
 def _softmax(logits: Array) -> tuple[Array, Array]:
     """ln Σ exp of each row, and each entry's share of that sum."""
     top = logits.max(axis=1, keepdims=True)

@@ -22,6 +22,7 @@ from mpsqcnn.circuits.circuit import MAX_BITS
 from mpsqcnn.circuits.gates import parameters_from_gates
 from mpsqcnn.circuits.layout import Layout
 from mpsqcnn.circuits.network import QCNN
+from mpsqcnn.experiment.snapshots import MAX_WINDOW
 from mpsqcnn.operators.symmetry import Symmetry, as_symmetry
 from mpsqcnn.simulation.light_cone import DeviceNoise
 from mpsqcnn.training import schedules
@@ -32,6 +33,7 @@ from mpsqcnn.training.labelled_states import Labels, States
 from mpsqcnn.training.losses import cross_entropy, lost_vote, sharpness_of
 from mpsqcnn.training.noise import MAX_LAYERS, Noise
 from mpsqcnn.training.sample_network import Ansatz
+from mpsqcnn.training.shadow_noise import ShadowChain
 from mpsqcnn.training.simulator import MAX_NOISY_QUBITS
 from mpsqcnn.training.starts import PAPER_BITS, first_memory, fitted, readout_of
 from mpsqcnn.training.successive_halving import Round, SuccessiveHalving, began_with_cross_entropy
@@ -45,6 +47,7 @@ _COUNTS = {
     "batch": (1, 10**4),
     "restarts": (1, 1024),
     "shots": (1, 10**6),
+    "snapshots": (1, 10**6),
     "bits": (PAPER_BITS, MAX_BITS),
     "noise": (0, MAX_LAYERS),
 }
@@ -62,6 +65,7 @@ def train(
     spin: float | None = None,
     bits: int | None = None,
     shots: int | None = None,
+    snapshots: int | None = None,
     device: DeviceNoise | None = None,
     steps: int | None = None,
     batch: int | None = None,
@@ -99,6 +103,8 @@ def train(
       may be the folders of studies; `labels` is then a column, by default the gapped `phase_name`.
     - `bits`: the qubits that are measured, by default all up to 8. The paper measures 2.
     - `shots`: the size of the vote, 150 by default. A larger one buys accuracy with more shots.
+    - `snapshots`: in place of `shots`, train to be right from so many classical shadows of a chain
+      of 50 sites. A chain twice as long needs half as many.
     - `device`: the `DeviceNoise` under which the network is to work.
     - `steps`: the updates that the winning run takes; `batch`: samples in each.
     - `restarts`: random starts, run side by side; the best are continued.
@@ -116,7 +122,7 @@ def train(
     """
     given = _checked(dict(locals()))
     checkpoint = None if out is None else Path(out).with_suffix(".checkpoint.npz")
-    resumes_paper_loss = not (shots or bits) and began_with_cross_entropy(checkpoint)
+    resumes_paper_loss = not (shots or snapshots or bits) and began_with_cross_entropy(checkpoint)
     is_decoded = not (given["preset"] == "paper" or sharpness or resumes_paper_loss)
     first = None if start is None else as_network(start)
     layout = _layout(qubits, depth, uniform, first)
@@ -124,7 +130,7 @@ def train(
     readout = readout_of(layout, bits if is_decoded else PAPER_BITS, first)
     ansatz = Ansatz(layout, readout, device or DeviceNoise())
     if is_decoded:
-        sharpness = sharpness_of(shots or schedules.USUAL_SHOTS)
+        sharpness = sharpness_of(shots or snapshots or schedules.USUAL_SHOTS)
 
     if isinstance(symmetry, os.PathLike) or (
         isinstance(symmetry, str) and symmetry.lower().endswith(".toml")
@@ -135,7 +141,9 @@ def train(
     target = _noise(data, given)
     choices = schedules.Choices(steps, batch, restarts, sharpness)
     rounds = list(_rounds(ansatz, target, choices, data.symmetry, given))
-    problem = Problem(ansatz, None, None, lost_vote if is_decoded else cross_entropy, seed)
+    shadows = ShadowChain(data.symmetry, round(2 * data.spin)) if snapshots else None
+    loss = lost_vote if is_decoded and not shadows else cross_entropy
+    problem = Problem(ansatz, None, None, loss, seed, shadows)
     if data.names:  # too many labels or too large a contraction are refused before time is spent
         ensemble = data.ensemble(data.trained_labels(is_decoded), product)
         problem._replace(ensemble=ensemble).simulators(target)
@@ -194,12 +202,19 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
     if given["polish"] and given["start"] is None:
         raise InputError("polish needs a network to start from")
     if (preset == "paper" or given["sharpness"]) and (
-        given["shots"] or given["bits"] not in (None, PAPER_BITS)
+        given["shots"] or given["snapshots"] or given["bits"] not in (None, PAPER_BITS)
     ):
         raise InputError(
             "sharpness and the paper's preset train two bits on the cross entropy: they go with "
-            "neither shots nor more bits"
+            "neither shots nor more bits, and not with snapshots"
         )
+    if given["snapshots"] and (given["shots"] or given["device"]):
+        raise InputError(
+            "a network that is estimated from snapshots never runs on the device: leave out shots "
+            "and the device's noise"
+        )
+    if given["snapshots"] and whole_number("qubits", given["qubits"], 2, 10**6) > MAX_WINDOW:
+        raise InputError(f"snapshots serve networks of up to {MAX_WINDOW} qubits")
     if given["states"] is not None and given["ground_states"]:
         raise InputError(
             "ground_states are labelled by a symmetry, so they cannot join your states"

@@ -75,6 +75,16 @@ def window_program(ansatz: Ansatz, largest: int) -> Program:
     return circuit.compiled(address)
 
 
+@lru_cache(maxsize=8)
+def dense_program(ansatz: Ansatz) -> Program:
+    """The program for the means of all Pauli strings. The slopes by them follow in the arena."""
+    circuit, qubits = _Circuit(ansatz, NO_NOISE, 0), ansatz.layout.qubits
+    legs, size = [circuit.wires.get(qubit) for qubit in range(qubits)], 4**qubits
+    strides = [4 ** (qubits - 1 - qubit) for qubit in range(qubits)]
+    circuit.add(circuit.at.state, legs, strides, gradient=circuit.at.state + size)
+    return circuit.compiled(circuit.at.state + 2 * size)
+
+
 class _Circuit:
     """The gates in the light cone, and the `wires` by which a state enters them."""
 
@@ -110,18 +120,27 @@ class _Circuit:
                     strides[wires[qubit]] = 16 * stride * step
                 wires[qubit] = self.new_leg(4)
                 strides[wires[qubit]] = stride
-            if gradient is not None:
-                self._gradients[len(self._leaves)] = View(gradient, strides)
-            self._leaves.append(View(address, strides))
+            self._add(address, strides, gradient)
 
     def new_leg(self, dim: int) -> int:
         self._dims[leg := len(self._dims)] = dim
         return leg
 
-    def add(self, address: int, legs: Sequence[int | None], strides: Sequence[int]) -> None:
+    def add(
+        self,
+        address: int,
+        legs: Sequence[int | None],
+        strides: Sequence[int],
+        gradient: int | None = None,
+    ) -> None:
         """One tensor of the state. A leg that is None is held at index 0."""
         steps = zip(legs, strides, strict=True)
-        self._leaves.append(View(address, {leg: step for leg, step in steps if leg is not None}))
+        self._add(address, {leg: step for leg, step in steps if leg is not None}, gradient)
+
+    def _add(self, address: int, strides: dict[Hashable, int], gradient: int | None) -> None:
+        if gradient is not None:
+            self._gradients[len(self._leaves)] = View(gradient, strides)
+        self._leaves.append(View(address, strides))
 
     def compiled(self, scratch: int) -> Program:
         output, slope = (

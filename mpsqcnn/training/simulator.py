@@ -81,9 +81,6 @@ class Simulator[Drawn: Batch](ABC):
         return self._arena.nbytes
 
     @abstractmethod
-    def draw(self, rng: np.random.Generator, count: int) -> Drawn: ...
-
-    @abstractmethod
     def _blocks(self, samples: Drawn) -> Iterator[tuple[slice, Program]]:
         """Put each run of up to `LANES` samples that share a program into the arena."""
 
@@ -176,6 +173,9 @@ class Chosen(NamedTuple):
 
     label: Array
     number: Array
+
+    def take(self, chosen: Array) -> Chosen:
+        return Chosen(self.label[chosen], self.number[chosen])
 
 
 class WindowSimulator(Simulator[Chosen]):

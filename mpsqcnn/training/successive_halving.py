@@ -70,7 +70,7 @@ class SuccessiveHalving:
 
     def _digest(self, starts: Sequence[Memory]) -> str:
         """Of all the settings. Those that version 1 of the checkpoint had give its digest."""
-        (layout, readout, device), ensemble, windows, loss, seed = self.problem
+        (layout, readout, device), ensemble, windows, loss, seed, shadows = self.problem
         digest = hashlib.sha256(repr((layout, seed, self.stages, self.threshold)).encode())
         arrays = [start["parameters"] for start in starts]
         arrays += [*ensemble.generators, *ensemble.tensors.values()] if ensemble else []
@@ -78,7 +78,7 @@ class SuccessiveHalving:
             digest.update((array.round(8) + 0.0).tobytes())
         later = readout, device, windows and windows.fingerprint, loss.__name__
         if later != (layout.readout, DeviceNoise(), None, cross_entropy.__name__):
-            digest.update(repr(later).encode())
+            digest.update(repr(later).encode() + b"shadows" * bool(shadows))
         return digest.hexdigest()
 
     @property
@@ -145,7 +145,7 @@ class SuccessiveHalving:
     def _save(self, now: bool = False) -> None:
         if self._checkpoint and (now or time.monotonic() > self._saved + _SAVE_EVERY):
             header = {**vars(self.progress), "identity": self._identity}
-            header["cross_entropy"] = self.problem.loss is cross_entropy
+            header["cross_entropy"] = not self.problem.learns_decoder
             header["runs"] = [list(run) for run in self.progress.runs]
             arrays = {
                 f"{name}_{number}": array

@@ -123,6 +123,9 @@ def test_polishing_a_grown_network_keeps_what_it_knew():
         ({"sharpness": 50, "shots": 10}, "neither shots nor more bits"),
         ({"symmetry": None}, "needs a symmetry"),
         ({"spin": 1}, "give ground_states"),
+        ({"snapshots": 500, "shots": 100}, "never runs on the device"),
+        ({"snapshots": 500, "qubits": 16}, "up to 8 qubits"),
+        ({"snapshots": 500, "sharpness": 50}, "not with snapshots"),
         ({"spin": 2}, "0.5 or 1"),
         ({"labels": ["a"]}, "labels need states"),
         ({"strength": -1}, "strength"),
@@ -207,13 +210,15 @@ def test_every_step_of_a_short_run_counts(steps):
     assert after > before + 1e-3 * steps
 
 
-def test_a_released_checkpoint_resumes(tmp_path):
-    shutil.copy(
-        Path(__file__).parents[1] / "formats" / "checkpoint-1.npz", tmp_path / "n.checkpoint.npz"
-    )
+@pytest.mark.parametrize(("version", "restarts"), [(1, 2), (2, 1)])
+def test_a_released_checkpoint_resumes(tmp_path, version, restarts):
+    released = Path(__file__).parents[1] / "formats" / f"checkpoint-{version}.npz"
+    shutil.copy(released, tmp_path / "n.checkpoint.npz")
     with archive.reading(tmp_path / "n.checkpoint.npz", "checkpoint") as (header, _):
         curve = header["curve"]
-    network = mq.train("z2xz2t", 4, 1, steps=800, restarts=2, workers=1, out=tmp_path / "n.npz")
+    network = mq.train(
+        "z2xz2t", 4, 1, steps=800, restarts=restarts, workers=1, out=tmp_path / "n.npz"
+    )
     assert network.provenance.curve[: len(curve)].tolist() == curve
     assert mq.evaluate(network, 1, 2000).accuracy > 0.99
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -18,7 +20,9 @@ from mpsqcnn.training.classes import checked_fixed_points, ensemble_of
 from mpsqcnn.training.losses import cross_entropy, lost_vote, sharpness_of
 from mpsqcnn.training.optimisers import parameter_gradient
 from mpsqcnn.training.sample_network import Ansatz
+from mpsqcnn.training.screening import screened_gradients
 from mpsqcnn.training.simulator import NoiseSimulator, WindowSimulator
+from mpsqcnn.training.starts import fitted
 
 
 def random_network(rng, layout, bits, **options):
@@ -170,3 +174,27 @@ def test_noisy_states_have_the_symmetry_of_their_noise(disordered):
     first, second = (mq.expectation_value(batch, "ZXZ", start) for start in (0, 2))
     assert abs(first).max() > 0.1
     assert np.allclose(first, second) != disordered
+
+
+def test_screening_keeps_the_mean_gradient_and_beats_a_plain_sample():
+    simulator, _, samples = setup(mq.Layout(4), mq.Noise(1), 960)
+    network, rng = mq.QCNN.pretrained("time-reversal-4"), np.random.default_rng(0)
+    arguments = network.unitaries, network.decoder, samples, cross_entropy, 300
+    whole = simulator.gradients(*arguments)
+    draws = [screened_gradients(simulator, *arguments, rng) for _ in range(30)]
+    assert draws[0].losses == pytest.approx(whole.losses)
+    misses = np.array([draw.by_gates.mean(axis=0) for draw in draws]) - whole.by_gates.mean(axis=0)
+    scatter = np.linalg.norm(misses) / len(draws) ** 0.5
+    assert np.linalg.norm(misses.mean(axis=0)) < 2 * scatter / len(draws) ** 0.5
+    assert scatter < 0.5 * np.linalg.norm(whole.by_gates.std(axis=0)) / 96**0.5
+
+
+@pytest.mark.parametrize("name", ["time-reversal-8-full", "time-reversal-8-uniform"])
+def test_a_deepened_network_gives_the_same_output(name):
+    network = mq.QCNN.pretrained(name)
+    layout = replace(network.layout, depth=network.layout.depth + 2)
+    deeper = fitted(network, layout)
+    state = mq.InfiniteMPS(random_tensors(np.random.default_rng(0), [3]))
+    assert deeper.layout == layout
+    expected = network.probabilities(state, average_symmetry=False)
+    assert deeper.probabilities(state, average_symmetry=False) == pytest.approx(expected)

@@ -1,5 +1,7 @@
 """Training on ground states: the user's own, a study's, and those of random Hamiltonians."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -9,7 +11,7 @@ from mpsqcnn._support.workers import Pool
 from mpsqcnn.operators.invariance import breaking_term
 from mpsqcnn.operators.symmetry import as_symmetry
 from mpsqcnn.training import ground_states
-from mpsqcnn.training.random_hamiltonians import hamiltonian_of, random_couplings
+from mpsqcnn.training.random_hamiltonians import hamiltonian_of, random_couplings, random_supergroup
 
 QUICK = {"qubits": 4, "steps": 200, "restarts": 1, "batch": 32, "workers": 1}
 
@@ -107,10 +109,19 @@ def test_bad_states_are_refused(options, cause):
 )
 def test_random_hamiltonians_have_the_symmetry(symmetry):
     rng = np.random.default_rng(0)
-    for _ in range(5):
-        hamiltonian = hamiltonian_of(random_couplings(symmetry, rng))
-        assert len(hamiltonian.terms) > 1
+    groups = [random_supergroup(symmetry, rng) for _ in range(8)]
+    assert len({len(group.elements) for group in groups}) > 1
+    for group in groups:
+        hamiltonian = hamiltonian_of(random_couplings(group, rng))
+        assert hamiltonian.terms
+        assert breaking_term(hamiltonian, group) is None
         assert breaking_term(hamiltonian, symmetry) is None
+
+
+def test_released_ground_states_open():
+    stored = ground_states._read(Path(__file__).parents[1] / "formats" / "ground-states-1.npz")
+    assert [label for _, label in stored] == ["SPT", "SB"]
+    assert [mq.phase(state, "time-reversal") for state, _ in stored] == ["SPT", "SB"]
 
 
 def test_ground_states_of_ones_own_symmetry_are_solved_once(tmp_path, monkeypatch):
