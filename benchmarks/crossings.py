@@ -31,18 +31,27 @@ class Line(NamedTuple):
 
 
 def mixture(first, second):
-    """(1 − t) first + t second. Each of these pairs has its transition at ½, by a duality."""
-    (a, sign_a), (b, sign_b) = (
-        (term.lstrip("-"), -1 if "-" in term else 1) for term in (first, second)
+    """(1 − t) first + t second. Each is a dict of terms, or one term with its sign."""
+    first, second = (
+        {end.lstrip("-"): -1 if "-" in end else 1} if isinstance(end, str) else end
+        for end in (first, second)
     )
-    return lambda t: mq.Hamiltonian({a: sign_a * (1 - t), b: sign_b * t})
+
+    def at(t):
+        terms = {
+            term: (1 - t) * np.array(first.get(term, 0)) + t * np.array(second.get(term, 0))
+            for term in first | second
+        }
+        return mq.Hamiltonian({term: value.tolist() for term, value in terms.items()})
+
+    return at
 
 
 def spin_one(delta, d):
     return mq.Hamiltonian({"SxSx": 1, "SySy": 1, "SzSz": delta, "Sz^2": d}, spin=1)
 
 
-PAIRS = {
+PAIRS = {  # each has its transition at ½, by a duality
     ("-ZZ", "-X"): dict.fromkeys((T, Z2T), "SB trivial"),
     ("ZZ", "-Y"): {T: "SB trivial"},
     ("-ZZ", "-XX"): dict.fromkeys((T, Z2T), "SB trivial"),
@@ -71,6 +80,27 @@ LINES = {
     "Haldane to large-D": Line(lambda t: spin_one(1, t), 0.96847, {Z2Z2: "SPT trivial"}, 4),
     "Haldane to Neel in Delta": Line(lambda t: spin_one(t, 0), 1.186, {Z2Z2: "SPT SB"}, 4),
 }
+# These were first looked at when the networks were final. They are free fermions, but for XYZ,
+# which is self-dual, and spin 1, whose δ = 0.26 is the accepted numerical value.
+XY, CLUSTER = {"ZZ": -0.8, "YY": -0.2}, {"ZXZ": -1 / 1.3, "ZZ": -0.3 / 1.3}
+UNEVEN, EVERY = [-4 / 3, -2 / 3], (T, Z2T, Z2Z2)
+BLIND = {
+    "XY in a field": (XY, "-X", 0.5, (T, Z2T), "SB trivial"),
+    "cluster with ZZ, first": (CLUSTER, "-X", 0.35, (T, Z2T), "SPT SB"),
+    "cluster with ZZ, second": (CLUSTER, "-X", 0.5, (T, Z2T), "SB trivial"),
+    "dimerised Ising": ({"ZZ": UNEVEN}, "-X", 1 / (1 + 3 / 8**0.5), (T, Z2T), "SB trivial"),
+    "dimerised cluster, first": ({"ZXZ": UNEVEN}, "-X", 0.4, EVERY, "SPT SB"),
+    "dimerised cluster, second": ({"ZXZ": UNEVEN}, "-X", 4 / 7, EVERY, "SB trivial"),
+    "two XY legs": ({"ZIZ": -0.8, "YIY": -0.2}, "-X", 0.5, EVERY, "SB trivial"),
+    "XYZ": (XY, {"XX": -0.8, "YY": -0.2}, 0.5, (T, Z2T), "SB trivial"),
+}
+LINES |= {
+    name: Line(mixture(first, second), transition, dict.fromkeys(symmetries, phases))
+    for name, (first, second, transition, symmetries, phases) in BLIND.items()
+}
+LINES["dimerised spin 1"] = Line(
+    lambda t: mq.Hamiltonian({"S0.S1": [1 + t, 1 - t]}, spin=1), 0.26, {Z2Z2: "SPT trivial"}, 2
+)
 
 
 def state_at(name, hamiltonian, number):

@@ -14,7 +14,7 @@ from mpsqcnn.states.files import pack_state, unpack_state
 from mpsqcnn.states.mps import MPS
 from mpsqcnn.study.measurements import UNSTORED, Cells, digest
 
-_SOLVER_REVISION = 4  # raised by any change that makes stored states stale
+_SOLVER_REVISION = 5  # raised by any change that makes stored states stale
 
 
 @dataclass

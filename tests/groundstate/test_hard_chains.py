@@ -121,3 +121,13 @@ def test_each_level_is_within_its_error_however_close_the_next_one_is(splitting)
     errors = [abs(24 * found.energy - exact[0]), abs(found.gap - (exact[1] - exact[0]))]
     assert np.less_equal(errors, found.level_errors).all()
     assert max(found.level_errors) < 1e-4
+
+
+def test_a_charge_on_one_leg_alone_with_many_channels():
+    """The other leg's sites have no charge, though the channels that pass them do."""
+    first = {"X": -0.517, "YXY": 0.00054}
+    second = {"X": -0.45, "Y": -0.571, "XYX": 0.452, "YXY": 0.00054, "ZYZ": 0.00048}
+    both = {"I".join(term): [first.get(term, 0), value] for term, value in second.items()}
+    found = mq.ground_state(mq.Hamiltonian(both), cell=2, svd_min=5e-4)
+    legs = [mq.ground_state(mq.Hamiltonian(leg)).energy for leg in (first, second)]
+    assert found.energy == pytest.approx(np.mean(legs), abs=1e-5)

@@ -42,10 +42,10 @@ class MPOSite:
         a, b, out, into = entries = np.nonzero(abs(tensor) > ROUNDING)
         self._pairs = np.column_stack([into * len(left) + a, b * len(levels) + out])
         self._weights = tensor[entries]
-        crowded = len(self._weights) > max(_FEW, _SPARSE * tensor.size) and not any(levels)
-        self._matrix = (
-            tensor.transpose(1, 2, 3, 0).reshape(len(right) * len(levels), -1) if crowded else None
-        )
+        crowded = len(self._weights) > max(_FEW, _SPARSE * tensor.size)
+        self._matrix = None
+        if crowded and not any((*left, *levels, *right)):
+            self._matrix = tensor.transpose(1, 2, 3, 0).reshape(len(right) * len(levels), -1)
 
     @cached_property
     def mirrored(self) -> MPOSite:
@@ -58,7 +58,8 @@ class MPOSite:
         The site joins the left bond, and the middle leg becomes (other sites, channel).
         """
         spread, joined, others = _acted(product.layout, self.left, self.levels, self.right)
-        if self._matrix is not None and len(joined.right.sizes) == 1:
+        # One matrix serves only where all blocks exist and have one shape.
+        if self._matrix is not None and len(joined.right.sizes) == 1 and not any(joined.middle):
             rows = product.data.reshape(others, self._matrix.shape[1], -1)
             return Tensor(joined, (self._matrix @ rows).ravel())
         data, table = np.zeros(spread.size, product.data.dtype), product.layout.table
