@@ -43,11 +43,16 @@ def product_of_signs(bits: int, flip: float) -> Readout:
     return Readout(None, np.array([[(1 - 2 * flip) ** bits]]), np.zeros(1))
 
 
+def distribution_matrix(bits: int, flip: float) -> Array:
+    """From the parities to the distribution of bitstrings, after each bit's flip."""
+    damping = reduce(np.kron, [np.array([1, 1 - 2 * flip])] * bits)
+    return np.asarray(hadamard(2**bits) * damping / 2**bits)
+
+
 def label_probabilities(decoder: Array, flip: float) -> Readout:
     """The distribution of bitstrings, after each bit's flip, times `decoder`."""
     size = len(decoder)
-    damping = reduce(np.kron, [np.array([1, 1 - 2 * flip])] * (size.bit_length() - 1))
-    by_parity = decoder.T @ hadamard(size) * damping / size
+    by_parity = decoder.T @ distribution_matrix(size.bit_length() - 1, flip)
     offset, mixing, weights = by_parity[:, 0], by_parity[:, 1:], np.eye(size)[1:]
     if decoder.shape[1] < size:  # or else the parities are as few, and each is a single string
         u, values, vh = thin_svd(mixing)

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from mpsqcnn._support.arrays import Array
 from mpsqcnn._support.errors import whole_number
-from mpsqcnn.operators.spins import kron
+from mpsqcnn.simulation.readout import distribution_matrix
 from mpsqcnn.training import lanes
 from mpsqcnn.training.labelled_windows import LabelledWindows
 from mpsqcnn.training.lanes import LANES
@@ -70,10 +70,8 @@ class Simulator[Drawn: Batch](ABC):
         self._state = arena[at.state :]
         self._rows = np.array([slot.row for slot in ansatz.layout.slots])
         self._rotations = ROTATIONS.reshape(240, 16).astype(dtype)
-        # From ⟨I⟩ and ⟨Z⟩ to the probabilities of reading 0 and 1, for each measured qubit.
-        contrast = 1 - 2 * ansatz.device.readout
-        bit = np.array([[1, contrast], [1, -contrast]]) / 2
-        self._to_distribution = kron([bit] * len(ansatz.readout)).real.astype(dtype)
+        bits, flip = len(ansatz.readout), ansatz.device.readout
+        self._to_distribution = distribution_matrix(bits, flip).astype(dtype)
 
     @property
     def bytes(self) -> int:
