@@ -16,7 +16,7 @@ from measure import HERE, fermions, in_new_process, report
 from mpsqcnn._support.workers import Pool, worker_count
 from mpsqcnn.study.export import point_preparation
 
-NETWORKS = ["time-reversal-8", "time-reversal-8-full", "time-reversal-sharp"]
+NETWORKS = ["time-reversal-device", "time-reversal-shadows", "time-reversal-8-full"]
 STORE = HERE.parent / "figures" / "states"
 TWO_QUBIT_ERROR, READOUT_ERROR, SHOTS = 0.01, 0.02, 500
 EXPORTS = {"defaults": (None, 0.0), "--depth 1 --cnot-error 0.01": (1, TWO_QUBIT_ERROR)}

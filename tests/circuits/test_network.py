@@ -152,8 +152,6 @@ def test_the_sharp_networks(name, hamiltonian, label):
     assert mq.QCNN.pretrained(name).predict(state) == label
 
 
-@pytest.mark.slow
-@pytest.mark.xfail(reason="it says SPT")
 @pytest.mark.parametrize("terms", [{"S0.S1": [1, 0], "S0.S2": 1}, {"ZIXIZ": 1}], ids=str)
 def test_the_sharp_network_on_two_legs(terms):
     state = mq.ground_state(mq.Hamiltonian(terms), svd_min=1e-3).state
