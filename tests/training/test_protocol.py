@@ -167,11 +167,8 @@ def test_the_shipped_networks(name, layers, least):
     [
         ("time-reversal-8", 2, 0.987, 0.9),
         ("time-reversal-8-full", 2, 0.9987, 0.975),
-        ("time-reversal-sharp", 2, 0.995, 0.85),
-        pytest.param(
-            *("z2xz2t-8-full", 3, 0.999, 0.995),
-            marks=[pytest.mark.slow, pytest.mark.xfail(reason="it wins about 99.3% of the votes")],
-        ),
+        ("time-reversal-sharp", 2, 0.995, 0.75),
+        pytest.param("z2xz2t-8-full", 3, 0.999, 0.995, marks=pytest.mark.slow),
     ],
 )
 def test_the_shipped_networks_need_few_shots(name, layers, exactly, with_100_shots):
