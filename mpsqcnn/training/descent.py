@@ -70,25 +70,25 @@ def descend(
         fixed = Stream.DATASET.rng(problem.seed, stage.noise.layers)
         dataset: Any = simulators[0].draw(fixed, stage.dataset)
 
-    def samples_of(simulator: Source, step: int) -> Any:
+    def gradients(simulator: Source, step: int, sharpness: float) -> Gradients:
+        network, loss = (memory["gates"], memory.get("scores", _PAPER_SCORES)), problem.loss
         if stage.dataset:
-            return _minibatch(dataset, stage.batch, step, problem.seed, place)
-        return _fresh(simulator, rng, -(-stage.batch // len(simulators)))
+            samples: Any = _minibatch(dataset, stage.batch, step, problem.seed, place)
+            return simulator.gradients(*network, samples, loss, sharpness)
+        samples = _fresh(simulator, rng, -(-stage.batch // len(simulators)))
+        return screened_gradients(simulator, *network, samples, loss, sharpness, rng)
 
     seen = []
     # The first batches only measure the covariance. A short stage has no steps to spare for them.
     extra = REFRESH if stage.steps < SHORTEST_STAGE and not stage.dataset else 0
     for step in range(steps.start or -extra, steps.stop):
-        gates, scores = memory["gates"], memory.get("scores", _PAPER_SCORES)
-        spread, *slopes = shadow_noise.at(gates, scores) if shadow_noise else (1.0,)
-        objective = problem.loss, stage.sharpness / spread
-        parts = (
-            screened_gradients(source, gates, scores, samples_of(source, step), *objective, rng)
-            for source in simulators
-        )
-        found = Gradients(*map(np.concatenate, zip(*parts, strict=True)))
+        spread, slopes = 1.0, None
         if shadow_noise:
-            found = with_changing_noise(found, scores, *slopes)
+            spread, *slopes = shadow_noise.at(memory["gates"], memory["scores"])
+        parts = (gradients(simulator, step, stage.sharpness / spread) for simulator in simulators)
+        found = Gradients(*map(np.concatenate, zip(*parts, strict=True)))
+        if slopes:
+            found = with_changing_noise(found, memory["scores"], *slopes)
         optimiser.step(found.by_gates, found.by_scores, stage.rate_at(step), step + extra)
         seen.append((found.losses.mean(), found.right.mean()))
     memory["gates"] = nearest_unitary(memory["gates"])

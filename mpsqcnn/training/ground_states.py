@@ -34,9 +34,7 @@ _BISECTIONS = 7  # which end within about 0.01 of the transition
 _ENDS = 0.25  # the share of Hamiltonians that are drawn freely, to be the ends of lines
 _SOLVER: dict[str, Any] = {"cell": 2, "svd_min": 5e-4, "chi_max": 24, "max_correlation_length": 50}
 _SWEEPS = 40
-_TRUSTED_ACCURACY = (
-    2e-4  # the infidelity per site up to which a state that χ limits counts anywhere
-)
+_TRUSTED_ACCURACY = 2e-4  # the infidelity per site up to which a state at `chi_max` is believed
 _ROUGH_ACCURACY = 1e-5  # the infidelity per site that an unconverged state is taken to have
 _NEAR_LENGTH = 4  # from this ξ on, a state is near a transition
 _IMAGES = 3  # of each such state, since they are dear and the only hard ones

@@ -109,7 +109,7 @@ def train(
     - `steps`: the updates that the winning run takes; `batch`: samples in each.
     - `restarts`: random starts, run side by side; the best are continued.
     - `depth`, `uniform`: the ansatz. The depth is 3, or 5 if uniform.
-    - `start`: a network to continue from, grown to `qubits` if it is smaller. With `polish`, only
+    - `start`: a network to continue from, grown to `qubits` and `depth`. With `polish`, only
       the last, gentle stage is run, which keeps it in its local minimum.
     - `sharpness`: C, to train two bits without a decoder on the cross entropy of softmax(C·p).
     - `curriculum`: train at 1, 2, … `noise` layers, and stop after the first whose test accuracy
@@ -126,6 +126,8 @@ def train(
     is_decoded = not (given["preset"] == "paper" or sharpness or resumes_paper_loss)
     first = None if start is None else as_network(start)
     layout = _layout(qubits, depth, uniform, first)
+    if snapshots and qubits > MAX_WINDOW:
+        raise InputError(f"snapshots serve networks of up to {MAX_WINDOW} qubits, not {qubits}")
     first = first and fitted(first, layout)
     readout = readout_of(layout, bits if is_decoded else PAPER_BITS, first)
     ansatz = Ansatz(layout, readout, device or DeviceNoise())
@@ -213,8 +215,6 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
             "a network that is estimated from snapshots never runs on the device: leave out shots "
             "and the device's noise"
         )
-    if given["snapshots"] and whole_number("qubits", given["qubits"], 2, 10**6) > MAX_WINDOW:
-        raise InputError(f"snapshots serve networks of up to {MAX_WINDOW} qubits")
     if given["states"] is not None and given["ground_states"]:
         raise InputError(
             "ground_states are labelled by a symmetry, so they cannot join your states"

@@ -16,7 +16,7 @@ from mpsqcnn.operators.spins import basis_weights, hermitian_basis, spin_operato
 from mpsqcnn.operators.symmetry import Element, Symmetry
 
 _WEAK_TERMS = 4
-_WEAK = 0.04, 0.3  # the range of their size: never zero, so no solvable model is ever drawn
+_WEAK = 0.04, 0.3  # the range of their size: never zero, so that solvable models are rare
 _ANISOTROPY = 0.04, 1.0  # of an exchange: from nearly Heisenberg to any XYZ
 _ROUNDING = 1e-9
 _TWO_LEGS = 0.25  # the chance that a term skips every other site, as on one leg of a ladder

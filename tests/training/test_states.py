@@ -139,7 +139,7 @@ def test_ground_states_of_ones_own_symmetry_are_solved_once(tmp_path, monkeypatc
         )
     for state, label in stored:  # the flip is broken just where some string of it has a mean
         image = state.transformed(flip.generators[0])
-        assert (abs(state.density_matrix(4) - image.density_matrix(4)).max() > 0.01) == (
+        assert (abs(state.density_matrix(4) - image.density_matrix(4)).max() > 1e-3) == (
             label == "SB"
         )
     assert {label for _, label in stored} == {"SB", "trivial"}
