@@ -39,7 +39,11 @@ train time-reversal-16-full-first --noise 2 --shots 400 --steps 4000 --restarts 
 train time-reversal-16-full-second --noise 3 --start "$folder/time-reversal-16-full-first.npz" --polish --shots 1000 --steps 1200 --batch 192
 train time-reversal-16-full-third --noise 3 --start "$folder/time-reversal-16-full-second.npz" --polish --shots 2000 --steps 600 --batch 768
 train time-reversal-16-full-fourth --noise 3 --start "$folder/time-reversal-16-full-third.npz" --polish --shots 2500 --steps 600 --batch 1152 --seed 1
-train time-reversal-16-full --qubits 16 --noise 3 --start "$folder/time-reversal-16-full-fourth.npz" --polish --shots 2500 --steps 100 --batch 384
+train time-reversal-16-full-fifth --noise 3 --start "$folder/time-reversal-16-full-fourth.npz" --polish --shots 5000 --steps 600 --batch 1920 --seed 2
+if [[ $wanted == "  " || $wanted == *" time-reversal-16-full "* ]]; then
+  python -c 'import sys, mpsqcnn as mq; mq.QCNN.load(sys.argv[1]).grow().save(sys.argv[2])' \
+    "$folder"/time-reversal-16-full{-fifth,}.npz
+fi
 
 # With ground states of random Hamiltonians
 train time-reversal-sharp-first --noise 2 --start "$folder/time-reversal-8-full.npz" --ground-states 4800 --shots 1000 --steps 3000

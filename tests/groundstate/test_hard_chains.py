@@ -131,3 +131,12 @@ def test_a_charge_on_one_leg_alone_with_many_channels():
     found = mq.ground_state(mq.Hamiltonian(both), cell=2, svd_min=5e-4)
     legs = [mq.ground_state(mq.Hamiltonian(leg)).energy for leg in (first, second)]
     assert found.energy == pytest.approx(np.mean(legs), abs=1e-5)
+
+
+@pytest.mark.parametrize("cell", [None, 2])
+def test_a_slow_mode_of_next_to_no_weight_is_no_cat(cell):
+    """Cut at `svd_min`, the state is a product, which has no halves."""
+    terms = {"X": -0.593, "YIXIY": -0.271, "YY": -0.022, "ZIXIZ": -0.271, "ZZ": -0.022}
+    hamiltonian = mq.Hamiltonian({term: [value] * (cell or 1) for term, value in terms.items()})
+    found = mq.ground_state(hamiltonian, cell=cell, svd_min=5e-4)
+    assert found.energy == pytest.approx(terms["X"], abs=1e-6)

@@ -188,6 +188,8 @@ def _on_cell_of(state: InfiniteMPS, momentum: float, evidence: Evidence) -> Infi
 
 def _halves(state: InfiniteMPS) -> Iterator[InfiniteMPS]:
     """The state with its bond cut down to either side of its slowest mode."""
+    if len(state.tensors[0]) == 1:
+        return
     basis, side = widest_division(subleading(state.canonical[0], tolerance=ROUGHLY**2)[1][0])
     for part in side, ~side:
         with suppress(InputError):  # nothing is left of it
