@@ -48,7 +48,8 @@ fi
 # With ground states of random Hamiltonians
 train time-reversal-sharp-first --noise 2 --start "$folder/time-reversal-8-full.npz" --ground-states 4800 --shots 1000 --steps 3000
 train time-reversal-sharp-second --noise 2 --start "$folder/time-reversal-sharp-first.npz" --ground-states 4800 --polish --shots 1500 --steps 2000 --batch 128
-train time-reversal-sharp --noise 2 --start "$folder/time-reversal-sharp-second.npz" --depth 4 --ground-states 4800 --polish --shots 3000 --steps 4500 --batch 128
+train time-reversal-sharp-third --noise 2 --start "$folder/time-reversal-sharp-second.npz" --depth 4 --ground-states 4800 --polish --shots 3000 --steps 4500 --batch 128
+train time-reversal-sharp --noise 2 --start "$folder/time-reversal-sharp-third.npz" --ground-states 6400 --polish --shots 3000 --steps 3000 --batch 128
 train z2xz2t-sharp-first --symmetry z2xz2t --noise 1 --start "$folder/time-reversal-sharp-first.npz" --ground-states 2240 --shots 2000 --steps 2000
 train z2xz2t-sharp-second --symmetry z2xz2t --noise 1 --start "$folder/z2xz2t-sharp-first.npz" --ground-states 3200 --polish --shots 2000 --steps 3000 --batch 128
 train z2xz2t-sharp --symmetry z2xz2t --noise 1 --start "$folder/z2xz2t-sharp-second.npz" --depth 4 --ground-states 3200 --polish --shots 4000 --steps 4000 --batch 128
