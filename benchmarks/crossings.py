@@ -80,7 +80,7 @@ LINES = {
     "Haldane to large-D": Line(lambda t: spin_one(1, t), 0.96847, {Z2Z2: "SPT trivial"}, 4),
     "Haldane to Neel in Delta": Line(lambda t: spin_one(t, 0), 1.186, {Z2Z2: "SPT SB"}, 4),
 }
-# These were first looked at when the networks were final. They are free fermions, but for XYZ,
+# These played no part in designing or choosing any network. They are free fermions, but for XYZ,
 # which is self-dual, and spin 1, whose δ = 0.26 is the accepted numerical value.
 XY, CLUSTER = {"ZZ": -0.8, "YY": -0.2}, {"ZXZ": -1 / 1.3, "ZZ": -0.3 / 1.3}
 UNEVEN, EVERY = [-4 / 3, -2 / 3], (T, Z2T, Z2Z2)
